@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BENCH_BIN := .venv-bench/bin
+
+.PHONY: demo test bench
+
+demo: .venv/installed
+	$(BIN)/python examples/make_customers.py demo/customers.csv
+	$(BIN)/kentron cluster demo/customers.csv -o demo/segments
+
+test: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n 2
+
+# The two OpenBLAS variables, where a machine sets them, slow the peers down.
+bench: .venv-bench/installed
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BENCH_BIN)/python -m benchmarks $(ONLY)
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e ".[test]"
+	touch $@
+
+.venv-bench/installed: pyproject.toml constraints.txt benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	$(BENCH_BIN)/pip install -q -c constraints.txt -r benchmarks/requirements.txt -e .
+	touch $@

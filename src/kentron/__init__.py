@@ -1,0 +1,1 @@
+"""Kentron: fast, exact k-means."""

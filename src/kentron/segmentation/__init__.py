@@ -1,0 +1,1 @@
+"""Table in, segments out; the model file."""
