@@ -1,1 +1,37 @@
-"""Kentron: fast, exact k-means."""
+"""Kentron: fast, exact k-means.
+
+Names load on first use, since importing scikit-learn takes longer than most fits.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kentron import plot as plot
+    from kentron.estimators import KMeans as KMeans
+    from kentron.estimators import k_means as k_means
+    from kentron.estimators import kmeans_plusplus as kmeans_plusplus
+
+_EXPORTS = {
+    "estimators": ("KMeans", "k_means", "kmeans_plusplus"),
+    "segmentation": ("load", "segment"),
+    "selection": ("choose_k", "elbow", "gap_statistic", "silhouette_samples", "silhouette_score"),
+}
+_HOMES = {name: package for package, names in _EXPORTS.items() for name in names}
+
+__all__ = [*_HOMES, "plot"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("kentron.plot")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("kentron")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kentron' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"kentron.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,9 @@
+import sys
+import warnings
+from importlib import import_module
+
+MODULES = ("lloyd", "seeding", "resources", "search", "selection", "tables")
+
+warnings.simplefilter("ignore")
+for name in sys.argv[1:] or MODULES:
+    import_module(f"benchmarks.{name}").run()

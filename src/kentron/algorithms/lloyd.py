@@ -1,0 +1,104 @@
+"""Lloyd's algorithm, over any `Points`. The same source runs in Python and in compiled code."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from kentron.backends.points import Array, Points, Totals
+from kentron.kernels.jit import kernel, portable
+from kentron.kernels.memory import empty, zeros
+
+# Why a run ended.
+GOING, NO_ROW_MOVED, SMALL_SHIFT = range(3)
+
+
+class Stop(NamedTuple):
+    max_iter: int
+    tol: float  # of the centers' squared shift, as a share of the mean variance of the columns
+
+
+class Run(NamedTuple):
+    totals: Totals  # of the last assignment; their means are the new centers
+    n_iter: int
+    ending: int  # GOING if `max_iter` cut it short
+    shift: float
+    tolerance: float
+
+
+@portable
+def lloyd(
+    points: Points, centers: Array, stop: Stop, watch: Callable[[int, Array, Totals], None] | None
+) -> Run:
+    """`watch` sees each assignment: the step's number, the centers that it used, and its totals."""
+    step, ending, tolerance = 0, GOING, 0.0
+    while True:
+        step += 1
+        totals = points.assign(centers)
+        if watch is not None:
+            watch(step, centers, totals)
+        if step == 1:
+            tolerance = stop.tol * mean_variance(totals)
+        shift, n_empty = survey_step(centers, totals.means, totals.counts)
+        refilled = False
+        if n_empty:
+            totals, refilled = _refill(points, totals, n_empty)
+        if not refilled and (totals.n_moved == 0 or shift <= tolerance):
+            ending = NO_ROW_MOVED if totals.n_moved == 0 else SMALL_SHIFT
+        if ending != GOING or step == stop.max_iter:
+            return Run(totals, step, ending, shift, tolerance)
+        centers = totals.means
+
+
+@portable
+def _refill(points: Points, totals: Totals, n_empty: int) -> tuple[Totals, bool]:
+    """Give each empty cluster the farthest row that leaves no other cluster empty."""
+    k = len(totals.counts)
+    n_scarce = 0  # each of these may have its last row passed over
+    for cluster in range(k):
+        n_scarce += int(0 < totals.counts[cluster] <= n_empty)
+    far, donors = points.farthest(n_empty + n_scarce)
+    rows, takers, given = empty(n_empty, np.intp), empty(n_empty, np.intp), zeros(k, np.intp)
+    n_taken = taker = 0
+    for place in range(len(far)):
+        donor = donors[place]
+        if n_taken < n_empty and given[donor] + 1 < totals.counts[donor]:
+            while totals.counts[taker]:
+                taker += 1
+            rows[n_taken], takers[n_taken] = far[place], taker
+            given[donor] += 1
+            n_taken, taker = n_taken + 1, taker + 1
+    if n_taken == 0:  # there are fewer distinct rows than clusters
+        return totals, False
+    return points.move(rows[:n_taken], takers[:n_taken]), True
+
+
+@kernel
+def survey_step(centers: Array, means: Array, counts: Array) -> tuple[float, int]:
+    """The centers' squared shift, and the number of empty clusters."""
+    shift, n_empty = 0.0, 0
+    for cluster in range(len(centers)):
+        n_empty += counts[cluster] == 0
+        for j in range(centers.shape[1]):
+            step = means[cluster, j] - centers[cluster, j]
+            shift += step * step
+    return shift, n_empty
+
+
+@kernel
+def mean_variance(totals: Totals) -> float:
+    """The columns' mean weighted variance: the scatter within the clusters plus that between."""
+    k, d = totals.means.shape
+    mean = zeros(d, np.float64)
+    weight = scatter = 0.0
+    for cluster in range(k):
+        more = totals.weights[cluster]
+        if more > 0:
+            share = more / (weight + more)
+            for j in range(d):
+                step = totals.means[cluster, j] - mean[j]
+                mean[j] += step * share
+                scatter += weight * share * step * step
+            scatter += totals.scatter[cluster]
+            weight += more
+    return scatter / (weight * d)

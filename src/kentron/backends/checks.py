@@ -1,0 +1,115 @@
+"""Input checks, with errors that say where the fault is."""
+
+import sys
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from kentron.backends.points import Array
+
+FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # slow to import, and whoever has a matrix has done so
+    return sparse is not None and sparse.issparse(X)
+
+
+def as_matrix(X: Any, name: str = "X") -> Any:
+    """A C-ordered array or a canonical CSR matrix, of float32 if `X` is, and else of float64."""
+    X = X if is_sparse(X) else np.asarray(X)
+    if X.ndim != 2 or 0 in X.shape:
+        hint = f" For a single column, pass {name}.reshape(-1, 1)." if X.ndim == 1 else ""
+        raise ValueError(f"{name} must have rows and columns, but its shape is {X.shape}.{hint}")
+    if X.dtype.kind not in "biufO":
+        raise ValueError(f"{name} must hold real numbers, but its type is {X.dtype}.")
+    dtype = np.float32 if X.dtype.type is np.float32 else np.float64
+    if not is_sparse(X):
+        return np.require(X, dtype, ("C", "A"))
+    X = X.tocsr().astype(dtype, copy=False)
+    if X.nnz and not 0 <= X.indices[: X.nnz].min() <= X.indices[: X.nnz].max() < X.shape[1]:
+        raise ValueError(f"{name} is a damaged sparse matrix: a column index is out of range.")
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def refuse_non_finite(X: Any, name: str = "X") -> None:
+    """Raise an error that names the first NaN or infinity, if there is one."""
+    values = X.data if is_sparse(X) else X.reshape(-1)
+    finite = np.isfinite(values)
+    if finite.all():
+        return
+    at = int(finite.argmin())
+    row, column = divmod(at, X.shape[1])
+    if is_sparse(X):
+        row, column = int(np.searchsorted(X.indptr, at, side="right")) - 1, X.indices[at]
+    raise ValueError(
+        f"Input {name} contains {'NaN' if np.isnan(values[at]) else 'infinity'} in row {row}, "
+        f"column {column} (counting from 0). Drop such rows, or fill in their values."
+    )
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Array:
+    weights = np.asarray(sample_weight, np.float64, order="C")
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but needs one number a row: ({n_rows},)."
+        )
+    largest = weights.max()
+    if not (weights.min() >= 0 and largest < np.inf):
+        row = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
+        raise ValueError(
+            f"sample_weight is {weights[row]} in row {row} (counting from 0). "
+            "Negative values, NaN and infinity are not allowed."
+        )
+    if largest == 0:
+        raise ValueError("sample_weight is zero in every row. At least one must be positive.")
+    return weights
+
+
+def as_centers(centers: Any, n_clusters: int | None, n_columns: int, name: str) -> Array:
+    """A checked float64 copy."""
+    centers = as_matrix(centers.toarray() if is_sparse(centers) else centers, name)
+    for length, wanted, what in zip(
+        centers.shape, (n_clusters, n_columns), ("clusters", "features of the data"), strict=True
+    ):
+        if wanted is not None and length != wanted:
+            raise ValueError(
+                f"The shape of the {name} {centers.shape} does not match the number of "
+                f"{what} {wanted}."
+            )
+    refuse_non_finite(centers, name)
+    return centers.astype(np.float64)
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise invalid(name, value, f"an integer of at least {least}")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if not np.isscalar(value) or value not in choices:
+        raise invalid(name, value, "one of " + ", ".join(map(repr, choices)))
+
+
+def invalid(name: str, value: Any, wanted: str) -> ValueError:
+    return ValueError(f"The {name!r} parameter must be {wanted}. Got {value!r} instead.")
+
+
+def as_random_state(seed: Any) -> np.random.RandomState:
+    """As in scikit-learn: None is NumPy's global generator."""
+    if seed is None or seed is np.random:
+        return np.random.mtrand._rand
+    if isinstance(seed, np.random.RandomState):
+        return seed
+    if isinstance(seed, np.random.Generator):
+        return np.random.RandomState(seed.bit_generator)
+    if isinstance(seed, Integral) and 0 <= int(seed) < 2**32:
+        return np.random.RandomState(int(seed))
+    raise invalid("random_state", seed, "None, an integer from 0 to 2**32 - 1 or a NumPy generator")

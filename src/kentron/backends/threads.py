@@ -1,0 +1,100 @@
+"""How many threads to use, and the helpers that join a kernel's parallel loops."""
+
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from kentron.kernels.crew import MAX_THREADS, STAY, Crew, new_board, serve
+
+Result = TypeVar("Result")
+
+# In multiply-adds: what is worth a second thread, and what may take a good part of a second.
+_WORK_PER_THREAD = 100_000
+_LONG_WORK = 2_000_000_000
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Resolve `n_jobs` as joblib does, except that None is every usable core."""
+    if n_jobs is not None and n_jobs > 0:
+        return min(n_jobs, MAX_THREADS)
+    return min(max(1, _usable_cores() + 1 + (n_jobs or -1)), MAX_THREADS)
+
+
+def _usable_cores() -> int:
+    limits = [_cores_in_quota()]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    if (setting := os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()).isdecimal():
+        limits.append(int(setting))
+    if "sklearn" in sys.modules:  # it loads the OpenMP runtime that holds threadpoolctl's limit
+        limits += [runtime.num_threads for runtime in _openmp_runtimes()]
+    return min(limit for limit in limits if limit)
+
+
+@cache
+def _cores_in_quota() -> int:
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+@cache
+def _openmp_runtimes() -> list[Any]:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp").lib_controllers
+
+
+class _Helpers:
+    """One thread for each seat but the caller's. It sleeps whenever `serve` has returned."""
+
+    def __init__(self) -> None:
+        self.board = new_board()
+        self._threads: dict[int, ThreadPoolExecutor] = {}
+        self._shifts: dict[int, Future[None]] = {}
+
+    def rally(self, size: int) -> None:
+        for seat in range(1, size):
+            shift = self._shifts.get(seat)
+            if shift is None:
+                serve(self.board, 0)  # load it here: a fork must not catch a helper compiling
+                self._threads.setdefault(seat, ThreadPoolExecutor(1, f"kentron-{seat}"))
+            if shift is None or shift.done():
+                self._shifts[seat] = self._threads[seat].submit(serve, self.board, seat)
+
+
+_helpers = _Helpers()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _Helpers.__init__(_helpers))
+
+
+def hire(n_jobs: int | None, work: float) -> Crew:
+    """A crew for passes of about `work` multiply-adds each."""
+    most = int(work // _WORK_PER_THREAD)
+    size = min(most, count_threads(n_jobs)) if most > 1 else 1
+    return Crew(_helpers.board, size, np.zeros(1, np.int64))
+
+
+def run(crew: Crew, work: float, kernel: Callable[..., Result], *arguments: Any) -> Result:
+    """Call a kernel with the crew at hand. A long one can be interrupted."""
+    if crew.size == 1 and work < _LONG_WORK:
+        return kernel(*arguments)
+    try:
+        crew.board[STAY] = crew.size - 1
+        _helpers.rally(crew.size)
+        if work < _LONG_WORK:
+            return kernel(*arguments)
+        # Python handles Ctrl-C in the main thread only, and not while that is in a kernel.
+        with ThreadPoolExecutor(1) as leader:
+            try:
+                return leader.submit(kernel, *arguments).result()
+            except BaseException:
+                crew.cancelled[0] = 1
+                raise
+    finally:
+        crew.board[STAY] = 0

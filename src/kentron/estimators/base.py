@@ -1,0 +1,85 @@
+"""What every estimator with centers shares: input checks, and all that follows a fit."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kentron.algorithms import kmeans
+from kentron.backends.checks import FLOAT_TYPES
+from kentron.backends.local import LocalRows
+from kentron.backends.points import Array
+
+
+class CenterClusterer(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """A subclass has `n_jobs`, and a `fit` that sets `cluster_centers_` and `labels_`."""
+
+    n_jobs: int | None
+    cluster_centers_: Array
+    labels_: Array
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        raise NotImplementedError
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return the distance from each row to each center."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Any) -> Array:
+        """Return the index of each row's nearest center; the lowest on a tie."""
+        rows, centers = self._prepare(X)
+        return rows.labels(centers)
+
+    def transform(self, X: Any) -> Array:
+        """Return the Euclidean distance from each row to each center."""
+        rows, centers = self._prepare(X)
+        return rows.all_distances(centers)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the weighted sum of squared distances to the nearest centers."""
+        rows, centers = self._prepare(X, sample_weight)
+        return -rows.nearest(centers).inertia
+
+    def _prepare(self, X: Any, sample_weight: Any = None) -> tuple[LocalRows, Array]:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        X = self._validate(X, reset=False)
+        return kmeans.prepare(X, self.cluster_centers_, sample_weight, self.n_jobs)
+
+    def _validate(self, X: Any, *, reset: bool) -> Any:
+        """scikit-learn's checks of type, shape and feature names. The engine checks the values."""
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOAT_TYPES
+        if plain and not hasattr(self, "feature_names_in_"):
+            # `validate_data` would find nothing here, and takes longer than a small fit.
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if getattr(self, "n_features_in_", None) == X.shape[1]:
+                return X
+        return validate_data(
+            self, X, reset=reset, accept_sparse="csr", dtype=FLOAT_TYPES, ensure_all_finite=False
+        )
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,0 +1,99 @@
+"""The rows of one Lloyd run with their labels and sums: `Points`, for compiled code."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kentron.kernels.data import Data
+from kentron.kernels.jit import inner, kernel, portable
+from kentron.kernels.measure import measure
+from kentron.kernels.memory import Array, empty, zeros
+from kentron.kernels.sweep import Labeling, new_labeling, sweep
+from kentron.kernels.tally import Ledger, Totals, new_ledger, tally
+
+
+class Assignment(NamedTuple):
+    data: Data
+    labeling: Labeling
+    ledger: Ledger
+
+    @portable
+    def assign(self, centers: Array) -> Totals:
+        begun = _any(self.ledger.counts)
+        sweep(self.data, self.labeling, centers, begun)
+        totals = tally(self.data, self.labeling, self.ledger, not begun)
+        n_moved = totals.n_moved if begun else self.data.rows.n_rows
+        return Totals(totals.means, totals.weights, totals.counts, totals.scatter, n_moved)
+
+    @portable
+    def farthest(self, count: int) -> tuple[Array, Array]:
+        distances = empty(self.data.rows.n_rows, np.float64)
+        measure(self.data, self.labeling.labels, self.labeling.centers, distances)
+        rows, clusters = zeros(count, np.intp), empty(count, np.intp)
+        n_found = _list_farthest(self.data, distances, rows)
+        for place in range(n_found):
+            clusters[place] = self.labeling.labels[rows[place]]
+        return rows[:n_found], clusters[:n_found]
+
+    @portable
+    def move(self, rows: Array, clusters: Array) -> Totals:
+        for place in range(len(rows)):
+            self.labeling.labels[rows[place]] = clusters[place]
+            if len(self.labeling.margins):
+                self.labeling.margins[rows[place]] = 0
+        return tally(self.data, self.labeling, self.ledger, True)
+
+
+@portable
+def new_assignment(data: Data, k: int, keep_margins: bool) -> Assignment:
+    return Assignment(data, new_labeling(data, k, keep_margins), new_ledger(k, data.rows.n_columns))
+
+
+@inner
+def _any(counts: Array) -> bool:
+    found = False
+    for cluster in range(len(counts)):
+        found |= counts[cluster] != 0
+    return found
+
+
+@inner
+def _list_farthest(data: Data, distances: Array, rows: Array) -> int:
+    """Fill `rows` by falling distance, the lower row first on a tie, and return their number."""
+    n_found, bar = 0, 0.0
+    for row in range(len(distances)):
+        if distances[row] > bar and data.weight(row) > 0:
+            n_found = min(n_found + 1, len(rows))
+            place = n_found - 1
+            while place > 0 and distances[rows[place - 1]] < distances[row]:
+                rows[place] = rows[place - 1]
+                place -= 1
+            rows[place] = row
+            if n_found == len(rows):
+                bar = distances[rows[n_found - 1]]
+    return n_found
+
+
+@kernel
+def assign(assignment: Assignment, centers: Array) -> Totals:
+    return assignment.assign(centers)
+
+
+@kernel
+def farthest(assignment: Assignment, count: int) -> tuple[Array, Array]:
+    return assignment.farthest(count)
+
+
+@kernel
+def move(assignment: Assignment, rows: Array, clusters: Array) -> Totals:
+    return assignment.move(rows, clusters)
+
+
+@kernel
+def label(data: Data, labeling: Labeling, centers: Array) -> None:
+    sweep(data, labeling, centers, False)
+
+
+@kernel
+def distances(data: Data, labeling: Labeling, out: Array) -> float:
+    return measure(data, labeling.labels, labeling.centers, out)

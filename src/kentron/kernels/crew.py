@@ -1,0 +1,193 @@
+"""A parallel loop for compiled code, with a latency of about a microsecond.
+
+A Lloyd step on small data is shorter than the time that a sleeping thread takes to wake. So
+helper threads stay in `serve` and watch a board in shared memory. `share` posts a job there, works
+on it too, and waits only for the helpers that have joined in. A job is thus done whether or not
+any helper shows up, and a second caller who finds the board taken works alone.
+"""
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from kentron.kernels.jit import inline, inner, kernel
+from kentron.kernels.memory import Array
+
+MAX_THREADS = 256
+
+# The board's slots. Those that different threads write lie in different cache lines.
+_LINE = 16
+_TAKEN, _N_JOBS, STAY = 0, 1, 2
+_JOB, _FUNCTION, _ARGUMENTS, _N_TASKS, _N_SEATS = range(_LINE, _LINE + 5)
+_INSIDE = 2 * _LINE
+_CURSORS = 3 * _LINE
+
+_POLLS_PER_YIELD = 2048
+_IDLE_YIELDS = 256  # about half a millisecond
+_yield_processor = types.ExternalFunction(
+    "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
+)
+_TASK_ARGUMENTS = (types.intp, types.intp, types.intp)  # packed arguments, task, seat
+
+
+class Crew(NamedTuple):
+    board: Array
+    size: int
+    cancelled: Array  # one flag; setting it ends the kernel at its next `share`
+
+
+def new_board() -> Array:
+    return np.zeros(_CURSORS + MAX_THREADS * _LINE, np.int64)
+
+
+@inline
+def share(crew: Crew, n_tasks: int, work: Any, arguments: Any) -> None:
+    """Call `work(task, seat, *arguments)` for each task. No two threads have the same seat."""
+    function, packed = _bind(work, arguments, crew.cancelled)
+    _lead(crew.board, min(crew.size, n_tasks), n_tasks, function, packed)
+    if _read(crew.cancelled, 0):
+        _raise_interrupted()
+
+
+@inner
+def _lead(board: Array, n_seats: int, n_tasks: int, function: int, arguments: int) -> None:
+    if n_seats < 2 or _swap(board, _TAKEN, 1):
+        for task in range(n_tasks):
+            _call(function, arguments, task, 0)
+        return
+    board[_FUNCTION] = function
+    board[_ARGUMENTS] = arguments
+    board[_N_TASKS] = n_tasks
+    board[_N_SEATS] = n_seats
+    for seat in range(n_seats):
+        board[_CURSORS + seat * _LINE] = n_tasks * seat // n_seats
+    board[_N_JOBS] += 1
+    _swap(board, _JOB, board[_N_JOBS])
+    _take_tasks(board, 0)
+    _swap(board, _JOB, 0)
+    polls = 0
+    while _read(board, _INSIDE):
+        polls += 1
+        if polls % _POLLS_PER_YIELD == 0:
+            _yield_processor()
+    _swap(board, _TAKEN, 0)
+
+
+@kernel
+def serve(board: Array, seat: int) -> None:
+    """Help with each job that is posted, and return once there has been none for a while.
+
+    Seats up to `board[STAY]` do not leave. Seat 0 is the leader's, and returns at once.
+    """
+    done = polls = 0
+    while seat > 0 and (polls < _IDLE_YIELDS * _POLLS_PER_YIELD or _read(board, STAY) >= seat):
+        job = _read(board, _JOB)
+        if job != 0 and job != done:
+            # Announce first and look again: the leader closes first and then counts.
+            _add(board, _INSIDE, 1)
+            if _read(board, _JOB) == job and seat < board[_N_SEATS]:
+                _take_tasks(board, seat)
+                polls = 0
+            _add(board, _INSIDE, -1)
+            done = job
+        polls += 1
+        if polls % _POLLS_PER_YIELD == 0:
+            _yield_processor()
+
+
+@inner
+def _take_tasks(board: Array, seat: int) -> None:
+    """Do this seat's own run of tasks, whose rows its cache may hold, and then the others'."""
+    n_tasks, n_seats = board[_N_TASKS], board[_N_SEATS]
+    for turn in range(n_seats):
+        owner = (seat + turn) % n_seats
+        end = n_tasks * (owner + 1) // n_seats
+        while True:
+            task = _add(board, _CURSORS + owner * _LINE, 1)
+            if task >= end:
+                break
+            _call(board[_FUNCTION], board[_ARGUMENTS], task, seat)
+
+
+@intrinsic
+def _bind(typing: Any, work: Any, arguments: Any, cancelled: Any) -> Any:
+    """The address of a function that does one task, and that of its arguments on the stack."""
+    work_signature = work.get_call_type(typing, (types.intp, types.intp, *arguments), {})
+    bundle = types.Tuple((arguments, cancelled))
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        packed = cgutils.alloca_once_value(builder, context.make_tuple(builder, bundle, values[1:]))
+        kind = context.call_conv.get_function_type(types.none, _TASK_ARGUMENTS)
+        function = ir.Function(builder.module, kind, builder.module.get_unique_name("task"))
+        function.linkage = "internal"
+
+        body = ir.IRBuilder(function.append_basic_block())
+        address, task, seat = context.call_conv.get_arguments(function)
+        given, flag = cgutils.unpack_tuple(body, body.load(body.inttoptr(address, packed.type)))
+        flag = body.load_atomic(
+            context.make_array(cancelled)(context, body, flag).data, "monotonic", 8
+        )
+        with body.if_then(cgutils.is_null(body, flag)):
+            call = context.get_function(work, work_signature)
+            call(body, [task, seat, *cgutils.unpack_tuple(body, given)])
+        context.call_conv.return_native_none(body)
+
+        addresses = [builder.ptrtoint(pointer, cgutils.intp_t) for pointer in (function, packed)]
+        return context.make_tuple(builder, signature.return_type, addresses)
+
+    return types.UniTuple(types.intp, 2)(work, arguments, cancelled), build
+
+
+@intrinsic
+def _call(_: Any, function: Any, arguments: Any, task: Any, seat: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.call_conv.get_function_type(types.none, _TASK_ARGUMENTS)
+        callee = builder.inttoptr(values[0], kind.as_pointer())
+        context.call_conv.call_function(builder, callee, types.none, _TASK_ARGUMENTS, values[1:])
+
+    return types.none(types.intp, *_TASK_ARGUMENTS), build
+
+
+@intrinsic
+def _raise_interrupted(_: Any) -> Any:
+    """A plain `raise` would allocate."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        with builder.if_then(cgutils.true_bit):
+            context.call_conv.return_user_exc(builder, InterruptedError)
+
+    return types.none(), build
+
+
+def _slot(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    board = context.make_array(signature.args[0])(context, builder, values[0])
+    return builder.gep(board.data, [values[1]])
+
+
+@intrinsic
+def _read(_: Any, board: Any, slot: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load_atomic(_slot(context, builder, signature, values), "seq_cst", 8)
+
+    return types.int64(board, types.intp), build
+
+
+def _atomic(operation: str) -> Any:
+    """An atomic change to a slot, which returns the value from before."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        slot = _slot(context, builder, signature, values)
+        return builder.atomic_rmw(operation, slot, values[2], "seq_cst")
+
+    def change(_: Any, board: Any, slot: Any, value: Any) -> Any:
+        return types.int64(board, types.intp, types.int64), build
+
+    return intrinsic(change)
+
+
+_swap, _add = _atomic("xchg"), _atomic("add")

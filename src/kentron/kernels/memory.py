@@ -1,0 +1,82 @@
+"""Arrays for compiled code: aligned to a cache line, and quick to compile."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, type_callable
+from numba.np.arrayobj import populate_array
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+_CACHE_LINE = 64
+
+
+def empty(shape: int | tuple[int, ...], dtype: Any) -> Array:
+    return np.empty(shape, dtype)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: Any) -> Array:
+    return np.zeros(shape, dtype)
+
+
+def _wrap(context: Any, builder: Any, kind: Any, data: Any, shape: Any, owner: Any) -> Any:
+    array = context.make_array(kind)(context, builder)
+    strides = [cgutils.intp_t(kind.dtype.bitwidth // 8)]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    data = builder.bitcast(data, array.data.type)
+    populate_array(array, data, shape, strides, strides[-1], meminfo=owner)
+    return array._getvalue()
+
+
+def _teach_numba(allocator: Callable[..., Array], clear: bool) -> None:
+    def result_type(shape: Any, dtype: Any) -> Any:
+        return types.Array(dtype.dtype, getattr(shape, "count", 1), "C")
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = signature.return_type
+        shape = cgutils.unpack_tuple(builder, values[0]) if kind.ndim > 1 else values[:1]
+        size = cgutils.intp_t(kind.dtype.bitwidth // 8)
+        for length in shape:
+            size = builder.mul(size, length)
+        owner = context.nrt.meminfo_alloc_aligned(builder, size, _CACHE_LINE)
+        data = context.nrt.meminfo_data(builder, owner)
+        if clear:
+            cgutils.memset(builder, data, size, 0)
+        return _wrap(context, builder, kind, data, shape, owner)
+
+    type_callable(allocator)(lambda context: result_type)
+    lower_builtin(allocator, types.Any, types.Any)(lower)
+
+
+_teach_numba(empty, clear=False)
+_teach_numba(zeros, clear=True)
+
+
+@intrinsic(prefer_literal=True)
+def stack(_: Any, length: Any, dtype: Any) -> Any:
+    """An array of constant length that lives until its function returns."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        with builder.goto_entry_block():
+            data = builder.alloca(context.get_data_type(kind.dtype), length.literal_value)
+        data.align = _CACHE_LINE
+        return _wrap(context, builder, kind, data, [cgutils.intp_t(length.literal_value)], None)
+
+    return kind(length, dtype), build
+
+
+@intrinsic
+def flatten(_: Any, array: Any) -> Any:
+    """A flat view of a contiguous array, which must outlive it."""
+    kind = types.Array(array.dtype, 1, "C")
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = context.make_array(array)(context, builder, values[0])
+        return _wrap(context, builder, kind, whole.data, [whole.nitems], None)
+
+    return kind(array), build

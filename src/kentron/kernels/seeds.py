@@ -1,0 +1,166 @@
+"""The rows with their costs under a growing set of seeds: `Seeding`, for compiled code.
+
+A row's cost is its weight times its squared distance to the nearest seed. These are float64
+differences, so the draws do not depend on the data's offset or range.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kentron.kernels.crew import share
+from kentron.kernels.data import Data
+from kentron.kernels.jit import inline, inner, portable
+from kentron.kernels.measure import distance_space
+from kentron.kernels.memory import Array, empty, stack, zeros
+from kentron.kernels.simd import (
+    EXACT_LANES,
+    bits,
+    fma,
+    item,
+    load,
+    lowest_bit,
+    minimum,
+    splat,
+    store,
+    total,
+)
+
+
+class Trial(NamedTuple):
+    """What each of some candidate rows would do as the next seed."""
+
+    totals: Array  # the cost of all rows
+    targets: Any
+    block_costs: Array
+
+
+class Seeds(NamedTuple):
+    data: Data
+    nearest: Array  # squared distances, padded with zeros to whole tiles
+    block_costs: Array
+    gainers: Array  # for each candidate and tile, a bit for each row that it would take over
+
+    @portable
+    def draw(self, uniforms: Array) -> Array:
+        rows = empty(len(uniforms), np.intp)
+        for at in range(len(uniforms)):
+            rows[at] = _draw(self, uniforms[at])
+        return rows
+
+    @portable
+    def attempt(self, rows: Array) -> Trial:
+        data, count = self.data, len(rows)
+        candidates = empty((count, data.rows.n_columns), np.float64)
+        for candidate in range(count):
+            data.rows.copy_row(rows[candidate], candidates, candidate)
+        block_costs = empty((data.n_blocks, count), np.float64)
+        trial = Trial(zeros(count, np.float64), data.rows.targets(candidates), block_costs)
+        tiles, tables = distance_space(data, 2 * count)
+        share(data.crew, data.n_blocks, _attempt_block, (self, trial, tiles, tables))
+        for block in range(data.n_blocks):
+            for candidate in range(count):
+                trial.totals[candidate] += block_costs[block, candidate]
+        return trial
+
+    @portable
+    def accept(self, trial: Trial, candidate: int) -> None:
+        share(self.data.crew, self.data.n_blocks, _accept_block, (self, trial, candidate))
+
+
+@portable
+def new_seeds(data: Data, n_candidates: int) -> Seeds:
+    """With no seeds yet, every row is infinitely far, and its cost in a draw is its weight."""
+    n_tiles = (data.rows.n_rows + EXACT_LANES - 1) // EXACT_LANES
+    nearest, block_costs = (
+        zeros(n_tiles * EXACT_LANES, np.float64),
+        zeros(data.n_blocks, np.float64),
+    )
+    for block in range(data.n_blocks):
+        start, stop = data.span(block)
+        weight = 0.0
+        for row in range(start, stop):
+            nearest[np.uintp(row)] = np.inf
+            weight += data.weight(row)
+        block_costs[block] = weight
+    return Seeds(data, nearest, block_costs, empty((n_candidates, n_tiles), np.uint32))
+
+
+@inner
+def _draw(seeds: Seeds, uniform: float) -> int:
+    """The row at this fraction of the running cost. Once no cost is left, the heaviest row."""
+    data, costs = seeds.data, seeds.block_costs
+    left = 0.0
+    for block in range(len(costs)):
+        left += costs[block]
+    chosen = 0
+    if left == 0:
+        for row in range(len(data.weights)):
+            if data.weights[row] > data.weights[chosen]:
+                chosen = row
+        return chosen
+    left *= uniform
+    # Each loop ends on the last item with a cost, should rounding leave some over.
+    for block in range(len(costs)):
+        if costs[block] > 0:
+            chosen = block
+            if left < costs[block]:
+                break
+            left -= costs[block]
+    start, stop = data.span(chosen)
+    for row in range(start, stop):
+        squared = item(seeds.nearest, row)
+        cost = data.weight(row) * (squared if squared < np.inf else 1.0)
+        if cost > 0:
+            chosen = row
+            left -= cost
+            if left < 0:
+                break
+    return chosen
+
+
+@inner
+def _attempt_block(
+    block: int, seat: int, seeds: Seeds, trial: Trial, tiles: Array, tables: Array
+) -> None:
+    data, count = seeds.data, len(trial.totals)
+    table = tables[seat]  # the candidates' distances, and after them their running costs
+    start, stop = data.span(block)
+    for candidate in range(count):
+        store(table, (count + candidate) * EXACT_LANES, splat(0.0, EXACT_LANES))
+    for first in range(start, stop, EXACT_LANES):
+        data.rows.squared_distances(first, trial.targets, tiles[seat], table)
+        nearest, weights = load(seeds.nearest, first, EXACT_LANES), _tile_weights(data, first)
+        for candidate in range(count):
+            squared = load(table, candidate * EXACT_LANES, EXACT_LANES)
+            seeds.gainers[candidate, np.uintp(first // EXACT_LANES)] = bits(squared < nearest)
+            at = (count + candidate) * EXACT_LANES
+            store(table, at, fma(minimum(squared, nearest), weights, load(table, at, EXACT_LANES)))
+    for candidate in range(count):
+        costs = load(table, (count + candidate) * EXACT_LANES, EXACT_LANES)
+        trial.block_costs[block, candidate] = total(costs)
+
+
+@inline
+def _tile_weights(data: Data, first: int) -> Any:
+    if len(data.weights) == 0:
+        return splat(1.0, EXACT_LANES)
+    if first + EXACT_LANES <= len(data.weights):
+        return load(data.weights, first, EXACT_LANES)
+    last = stack(EXACT_LANES, np.float64)
+    for lane in range(EXACT_LANES):
+        last[lane] = data.weights[min(first + lane, len(data.weights) - 1)]
+    return load(last, 0, EXACT_LANES)
+
+
+@inner
+def _accept_block(block: int, seat: int, seeds: Seeds, trial: Trial, candidate: int) -> None:
+    rows = seeds.data.rows
+    start, stop = seeds.data.span(block)
+    for first in range(start, stop, EXACT_LANES):
+        gainers = np.int64(seeds.gainers[candidate, first // EXACT_LANES])
+        while gainers:
+            row = first + lowest_bit(gainers)
+            seeds.nearest[np.uintp(row)] = rows.squared_distance(row, trial.targets, candidate)
+            gainers &= gainers - 1
+    seeds.block_costs[block] = trial.block_costs[block, candidate]

@@ -1,0 +1,254 @@
+"""A SIMD vector type for Numba, in portable LLVM: it suits AVX-512, AVX2, SSE2 and NEON.
+
+Vectors take `+`, `-`, `*` and `<`, with each other or with a scalar on the right. Offsets count
+elements from the start of a contiguous array, and nothing checks them.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_AVX512 = "+avx512f" in _FEATURES.split(",")
+
+# LLVM spreads a wide vector over several registers.
+LANES = 64 if _AVX512 else 16  # float32: six such vectors fill 3/4 of the registers
+EXACT_LANES = 32 if _AVX512 else 16  # float64: two such vectors hide the latency of an addition
+COLUMN_LANES = 16
+
+_INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Vector({dtype}, {width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.width))
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    order = list(lanes)
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(order))(order))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, kind: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    scalar = context.cast(builder, value, given, kind.dtype)
+    first = builder.insert_element(context.get_value_type(kind)(ir.Undefined), scalar, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, kind.width)(None))
+
+
+def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return context.make_array(kind)(context, builder, array).data
+
+
+def _pointer(builder: Any, data: Any, offset: Any, vector: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+
+
+def _call_llvm(builder: Any, name: str, *values: Any) -> Any:
+    vector = values[0].type
+    suffix = f"v{vector.count}{vector.element.intrinsic_name}"
+    kind = ir.FunctionType(vector, [vector] * len(values))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
+    return builder.call(function, values)
+
+
+def _lanewise(name: Any, emit: Callable[..., Any], arity: int, result: Any = None) -> Any:
+    """Teach Numba `name(vector, ...)`, whose other arguments are like vectors or scalars."""
+
+    def result_type(a: Any, b: Any = None, c: Any = None) -> Vector | None:
+        return Vector(result or a.dtype, a.width) if isinstance(a, Vector) else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kinds = signature.args
+        vectors = (
+            _as_vector(context, builder, value, given, kinds[0])
+            for value, given in zip(values, kinds, strict=True)
+        )
+        return emit(builder, *vectors)
+
+    type_callable(name)(lambda context: result_type)
+    lower_builtin(name, Vector, *[types.Any] * (arity - 1))(lower)
+    return name
+
+
+def fma(a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, fused where the processor can."""
+
+
+def sqrt(a: Any) -> Any:
+    """NaN for a negative lane."""
+
+
+def minimum(a: Any, b: Any) -> Any:
+    """`b` where either is NaN."""
+
+
+def maximum(a: Any, b: Any) -> Any:
+    """`b` where either is NaN."""
+
+
+_lanewise(operator.add, ir.IRBuilder.fadd, 2)
+_lanewise(operator.sub, ir.IRBuilder.fsub, 2)
+_lanewise(operator.mul, ir.IRBuilder.fmul, 2)
+_lanewise(operator.lt, lambda code, a, b: code.fcmp_ordered("<", a, b), 2, types.boolean)
+_lanewise(fma, lambda code, *abc: _call_llvm(code, "fmuladd", *abc), 3)
+_lanewise(sqrt, lambda code, a: _call_llvm(code, "sqrt", a), 1)
+_lanewise(minimum, lambda code, a, b: code.select(code.fcmp_ordered("<", a, b), a, b), 2)
+_lanewise(maximum, lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), a, b), 2)
+
+
+@intrinsic(prefer_literal=True)
+def splat(_: Any, value: Any, width: Any) -> Any:
+    """`value` in each of `width` lanes."""
+    kind = Vector(types.unliteral(value), width.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _as_vector(context, builder, values[0], value, kind)
+
+    return kind(value, width), build
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
+    kind = Vector(array.dtype, width.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = _data(context, builder, array, values[0])
+        return builder.load(
+            _pointer(builder, data, values[1], context.get_value_type(kind)), align=1
+        )
+
+    return kind(array, types.intp, width), build
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write the lanes, converted to the array's float type if that differs."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = _convert(context, builder, values[2], vector, array.dtype)
+        data = _data(context, builder, array, values[0])
+        builder.store(lanes, _pointer(builder, data, values[1], lanes.type), align=1)
+
+    return types.none(array, types.intp, vector), build
+
+
+@intrinsic
+def item(_: Any, array: Any, offset: Any) -> Any:
+    """One element, without the test for a negative index that `array[offset]` pays for."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(builder.gep(_data(context, builder, array, values[0]), [values[1]]))
+
+    return array.dtype(array, types.intp), build
+
+
+def _convert(context: Any, builder: Any, value: Any, kind: Vector, dtype: Any) -> Any:
+    if kind.dtype == dtype:
+        return value
+    resize = builder.fpext if dtype == types.float64 else builder.fptrunc
+    return resize(value, context.get_value_type(Vector(dtype, kind.width)))
+
+
+@intrinsic
+def widen(_: Any, vector: Any) -> Any:
+    """The lanes as float64."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _convert(context, builder, values[0], vector, types.float64)
+
+    return Vector(types.float64, vector.width)(vector), build
+
+
+@intrinsic
+def where(_: Any, mask: Any, then: Any, otherwise: Any) -> Any:
+    """`then` may be a scalar."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = _as_vector(context, builder, values[1], then, otherwise)
+        return builder.select(values[0], chosen, values[2])
+
+    return otherwise(mask, then, otherwise), build
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """A mask as an integer, lane 0 lowest."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        packed = builder.bitcast(values[0], ir.IntType(mask.width))
+        return builder.zext(packed, ir.IntType(64))
+
+    return types.int64(mask), build
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, neighbors first, which is also NumPy's order."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = values[0]
+        while (width := lanes.type.count) > 1:
+            halves = (_shuffle(builder, lanes, lanes, range(odd, width, 2)) for odd in (0, 1))
+            lanes = builder.fadd(*halves)
+        return builder.extract_element(lanes, _INT32(0))
+
+    return vector.dtype(vector), build
+
+
+@intrinsic
+def load_columns(_: Any, array: Any, offset: Any, starts: Any, first: Any) -> Any:
+    """Transpose 16 rows of 4 elements: row r starts at `offset + starts[first + r]`."""
+    kind = types.UniTuple(Vector(array.dtype, COLUMN_LANES), 4)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = builder.gep(_data(context, builder, array, values[0]), [values[1]])
+        table = builder.gep(_data(context, builder, starts, values[2]), [values[3]])
+        quad = context.get_value_type(Vector(array.dtype, 4))
+
+        def row(r: int) -> Any:
+            start = builder.load(builder.gep(table, [_INT32(r)]))
+            return builder.load(_pointer(builder, data, start, quad), align=1)
+
+        def join(a: Any, b: Any) -> Any:
+            return _shuffle(builder, a, b, range(2 * a.type.count))
+
+        def mix(a: Any, b: Any, *pattern: int) -> Any:
+            # The same pattern in each group of four lanes: one instruction on any processor.
+            return _shuffle(builder, a, b, (g + lane for g in (0, 4, 8, 12) for lane in pattern))
+
+        a, b, c, d = (
+            join(join(row(r), row(r + 4)), join(row(r + 8), row(r + 12))) for r in range(4)
+        )
+        columns = []
+        for pattern in (0, 16, 1, 17), (2, 18, 3, 19):
+            ab, cd = mix(a, b, *pattern), mix(c, d, *pattern)
+            columns += [mix(ab, cd, 0, 1, 16, 17), mix(ab, cd, 2, 3, 18, 19)]
+        return context.make_tuple(builder, kind, columns)
+
+    return kind(array, types.intp, starts, types.intp), build

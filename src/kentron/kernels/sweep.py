@@ -1,0 +1,130 @@
+"""Label each row with its nearest center, skipping the rows that cannot have changed.
+
+A row's margin is a lower bound on how much farther than its own center all the others are. When
+the centers move, it shrinks by the drift of its own plus the largest drift of another (Hamerly's
+bounds, folded into one number). Only a row whose margin has run out is looked at again.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kentron.kernels.crew import share
+from kentron.kernels.data import MAX_BLOCK, Data
+from kentron.kernels.jit import inline, inner, portable
+from kentron.kernels.memory import Array, empty, stack, zeros
+from kentron.kernels.screen import rank, relative_error, settle
+from kentron.kernels.simd import LANES, item
+
+MAX_CLUSTERS = 2**24  # `rank` holds a label in a float32
+
+_DUE_SIZE = MAX_BLOCK + LANES
+_VERDICTS_SIZE = 3 * LANES
+# Each update rounds a margin, so it is pushed down by more than rounding could push it up.
+_DOWN = np.float32(1 - 2.0**-22)
+_UP = 1 + 2.0**-20
+
+
+class Labeling(NamedTuple):
+    labels: Array
+    margins: Array  # in the screen's units; empty where none are kept
+    centers: Array  # those that the labels and margins refer to
+    moves: Array  # from the start of each block: a row's offset in it, and its former label
+    n_moves: Array  # for each block, in the last sweep
+
+
+@portable
+def new_labeling(data: Data, k: int, keep_margins: bool) -> Labeling:
+    n = data.rows.n_rows
+    return Labeling(
+        zeros(n, np.uint32),
+        zeros(n if keep_margins else 0, np.float32),
+        zeros((k, data.rows.n_columns), np.float64),
+        empty((n, 2), np.uint32),
+        zeros(data.n_blocks, np.intp),
+    )
+
+
+@portable
+def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) -> None:
+    rows = data.rows
+    shrink = empty(len(centers), np.float32)
+    _follow(labeling.centers, centers, rows.scale, shrink)
+    tiles, scores = rows.score_space(data.crew.size, len(centers))
+    scan = (rows.panels(centers), rows.targets(centers), tiles, scores)
+    share(data.crew, data.n_blocks, _sweep_block, (data, labeling, shrink, scan, record_moves))
+
+
+@inner
+def _follow(known: Array, centers: Array, scale: float, shrink: Array) -> None:
+    """Move `known` to `centers`, and find what that costs the margins of each cluster."""
+    k, d = centers.shape
+    largest = runner_up = 0.0
+    for center in range(k):
+        squared = 0.0
+        for j in range(d):
+            step = (centers[center, j] - known[center, j]) * scale
+            squared += step * step
+            known[center, j] = centers[center, j]
+        shrink[center] = np.sqrt(squared) * _UP
+        drift = np.float64(shrink[center])
+        runner_up, largest = max(runner_up, min(drift, largest)), max(drift, largest)
+    for center in range(k):
+        shrink[center] += runner_up if shrink[center] == largest else largest
+
+
+@inner
+def _sweep_block(
+    block: int, seat: int, data: Data, labeling: Labeling, shrink: Array, scan: Any, record: bool
+) -> None:
+    rows, k = data.rows, len(shrink)
+    labels, margins, moves = labeling.labels, labeling.margins, labeling.moves
+    panels, targets, tiles, all_scores = scan
+    tile, scores = tiles[seat], all_scores[seat]
+    error = relative_error(rows.depth)
+    start, stop = data.span(block)
+    due, batch = stack(_DUE_SIZE, np.uint32), stack(LANES, np.intp)
+    verdicts = stack(_VERDICTS_SIZE, np.float32)
+
+    n_due = _list_due(labels, margins, shrink, start, stop, due)
+    n_moves = 0
+    for first in range(0, n_due, LANES):
+        for lane in range(LANES):
+            batch[lane] = start + item(due, first + lane)
+        rank(scores, k, rows.score(batch, panels, k, tile, scores), error, verdicts)
+        for lane in range(min(LANES, n_due - first)):
+            row = item(batch, lane)
+            label, margin = int(item(verdicts, lane)), item(verdicts, LANES + lane)
+            if not margin > 0:
+                label = settle(rows, row, targets, scores, k, lane, verdicts[2 * LANES + lane])
+            if len(margins):
+                margins[np.uintp(row)] = margin
+            if record and label != item(labels, row):
+                moves[np.uintp(start + n_moves), 0] = row - start
+                moves[np.uintp(start + n_moves), 1] = item(labels, row)
+                n_moves += 1
+            labels[np.uintp(row)] = label
+    labeling.n_moves[block] = n_moves
+
+
+@inline
+def _list_due(
+    labels: Array, margins: Array, shrink: Array, start: int, stop: int, due: Array
+) -> int:
+    """Shrink the margins, and list the offsets of those that ran out, padded to whole tiles."""
+    n_due = 0
+    if len(margins):
+        for offset in range(stop - start):
+            row = start + offset
+            margin = item(margins, row) * _DOWN - item(shrink, item(labels, row))
+            margins[np.uintp(row)] = margin
+            due[np.uintp(n_due)] = offset
+            n_due += not margin > 0
+    else:
+        n_due = stop - start
+        for offset in range(n_due):
+            due[offset] = offset
+    last = item(due, max(n_due - 1, 0))
+    for lane in range(LANES):
+        due[np.uintp(n_due + lane)] = last
+    return n_due
