@@ -1,1 +1,8 @@
-"""Matplotlib pictures."""
+"""Matplotlib pictures. Each takes `ax=` and returns it."""
+
+from kentron.plot._clusters import clusters
+from kentron.plot._silhouette import silhouette
+from kentron.plot._steps import steps
+from kentron.plot._style import PALETTE
+
+__all__ = ["PALETTE", "clusters", "silhouette", "steps"]
