@@ -1,0 +1,77 @@
+"""The options that several commands share."""
+
+from typing import Annotated, Literal
+
+import typer
+
+_COLUMNS, _READING = "Preparing the columns", "Reading the file (detected unless given)"
+
+
+def _names(help: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="A,B", help=help, rich_help_panel=_COLUMNS, show_default=False)
+
+
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, Excel, Parquet, JSON Lines or .npy, compressed too; - for stdin.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for scripts.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31, metavar="N", help="Vary the random starts.")]
+
+Columns = Annotated[list[str] | None, _names("Cluster on only these.")]
+Ignore = Annotated[list[str] | None, _names("Do not cluster on these. Profiles still show them.")]
+Categorical = Annotated[list[str] | None, _names("These are categories, even if they are numbers.")]
+Text = Annotated[list[str] | None, _names("These are free text.")]
+Weight = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="How much each row counts.", rich_help_panel=_COLUMNS),
+]
+Scale = Annotated[
+    Literal["standard", "minmax", "robust", "none"],
+    typer.Option(metavar="HOW", help="standard, minmax, robust or none.", rich_help_panel=_COLUMNS),
+]
+Outliers = Annotated[
+    Literal["clip", "keep"],
+    typer.Option(metavar="HOW", help="clip or keep wild values.", rich_help_panel=_COLUMNS),
+]
+Log = Annotated[
+    bool, typer.Option(help="Take the logarithm of skewed amounts.", rich_help_panel=_COLUMNS)
+]
+Curves = Annotated[
+    bool | None,
+    typer.Option(help="The numbers are points of one curve.", rich_help_panel=_COLUMNS),
+]
+Shape = Annotated[
+    bool,
+    typer.Option("--shape", help="Compare curves by shape, not level.", rich_help_panel=_COLUMNS),
+]
+
+Sheet = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="A sheet's name or number.", rich_help_panel=_READING),
+]
+HeaderRow = Annotated[
+    int | None,
+    typer.Option(
+        min=0, metavar="N", help="The header's row; 0 for none.", rich_help_panel=_READING
+    ),
+]
+Separator = Annotated[
+    str | None,
+    typer.Option(metavar="CHAR", help="A character, tab or space.", rich_help_panel=_READING),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Such as cp1252 or gbk.", rich_help_panel=_READING),
+]
+Decimal = Annotated[
+    Literal["point", "comma"] | None,
+    typer.Option(metavar="MARK", help="point or comma.", rich_help_panel=_READING),
+]
+Dates = Annotated[
+    Literal["day-first", "month-first"] | None,
+    typer.Option(metavar="ORDER", help="day-first or month-first.", rich_help_panel=_READING),
+]

@@ -1,0 +1,133 @@
+"""One card a cluster: its profile against the whole table, and its typical rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kentron.report.charts import Axis, Chart, curve_charts
+from kentron.report.content import Content
+from kentron.tables import wording
+from kentron.tables.columns import Floats, Indices, as_text
+from kentron.tables.profiles import CategoryProfile, CurveProfile, NumberProfile, TextProfile
+
+MOST_CARDS = 100
+_MOST_USED, _MOST_LEFT_OUT = 7, 3
+_MOST_COLUMNS = 40
+_TYPICAL_ROWS = 4
+
+
+class Comparison(NamedTuple):
+    """A cluster beside the whole in one column. Spans and the dot are percentages of a track."""
+
+    label: str
+    is_used: bool
+    value: str
+    overall: str
+    span: Floats
+    overall_span: Floats
+    dot: float | None = None
+
+
+class Card(NamedTuple):
+    comparisons: list[Comparison]
+    curves: list[Chart]
+    words: list[tuple[str, list[str]]]
+    examples: list[str]
+    rows: list[list[str]]
+
+
+def make_cards(content: Content) -> list[Card]:
+    clusters = range(min(content.groups.k, MOST_CARDS))
+    curves = [curve_charts(p, clusters) for p in content.profiles if isinstance(p, CurveProfile)]
+    texts = [profile for profile in content.profiles if isinstance(profile, TextProfile)]
+    records = content.table.records
+    quoted = [records.get_column(content.table.find(p.name)) for p in texts if p.is_used]
+
+    typical = [_typical_rows(content, cluster) for cluster in clusters]
+    rows = np.concatenate(typical)
+    cells = iter(
+        zip(*(as_text(column[rows]) for column in records[:, :_MOST_COLUMNS]), strict=True)
+    )
+    return [
+        Card(
+            _comparisons(content, cluster),
+            [charts[cluster] for charts in curves],
+            [(p.name, p.words[cluster]) for p in texts if p.words[cluster]],
+            [
+                wording.shortened(text, 300)
+                for c in quoted
+                for text in as_text(c[typical[cluster]])
+                if text
+            ],
+            [[wording.shortened(cell or "") for cell in next(cells)] for _ in typical[cluster]],
+        )
+        for cluster in clusters
+    ]
+
+
+def typical_headers(content: Content) -> list[str]:
+    return content.table.records.columns[:_MOST_COLUMNS]
+
+
+def _typical_rows(content: Content, cluster: int) -> Indices:
+    rows = content.groups.members[cluster]
+    distances = np.where(content.outliers[rows], np.inf, content.distances[rows])
+    near = np.flatnonzero(distances <= np.sort(distances)[:200].max(initial=0))
+    # Rows at one distance are most often the same row, which need not be shown twice.
+    _, firsts = np.unique(distances[near], return_index=True)
+    return rows[near[firsts[:_TYPICAL_ROWS]]]
+
+
+def _comparisons(content: Content, cluster: int) -> list[Comparison]:
+    """The columns that set the cluster apart most; in a narrow table, all of them in order."""
+    if content.groups.sizes[cluster] == 0:
+        return []
+    profiles = [p for p in content.profiles if isinstance(p, NumberProfile | CategoryProfile)]
+    if len(profiles) > _MOST_USED + _MOST_LEFT_OUT:
+        profiles.sort(key=lambda profile: -profile.salience(cluster))
+        left_out = [profile for profile in profiles if not profile.is_used][:_MOST_LEFT_OUT]
+        profiles = [profile for profile in profiles if profile.is_used][:_MOST_USED] + left_out
+    return [
+        _compare_number(profile, content, cluster)
+        if isinstance(profile, NumberProfile)
+        else _compare_category(profile, cluster)
+        for profile in profiles
+    ]
+
+
+def _compare_number(profile: NumberProfile, content: Content, cluster: int) -> Comparison:
+    ordered, mean = profile.column.ordered, profile.means[cluster]
+    ends = profile.ruler.measure(_at(ordered, 0.01, 0.99))
+    track = Axis(ends[0], ends[1] if ends[1] > ends[0] else ends[0] + 1)
+    values = np.sort(profile.column.values[content.groups.sample(cluster)])
+    values = values[~np.isnan(values)]
+
+    def place(values: Floats) -> Floats:
+        return track.place(profile.ruler.measure(values))
+
+    return Comparison(
+        profile.name,
+        profile.is_used,
+        profile.show(mean),
+        profile.show(profile.overall),
+        place(_at(values, 0.25, 0.75)) if len(values) else np.zeros(2),
+        place(_at(ordered, 0.25, 0.75)),
+        None if np.isnan(mean) else float(place(np.array([mean]))[0]),
+    )
+
+
+def _at(ordered: Floats, *shares: float) -> Floats:
+    return ordered[[round(share * (len(ordered) - 1)) for share in shares]]
+
+
+def _compare_category(profile: CategoryProfile, cluster: int) -> Comparison:
+    level = profile.marked_level(cluster)
+    share, overall = profile.shares[cluster, level], profile.overall[level]
+    return Comparison(
+        profile.label(level),
+        profile.is_used,
+        wording.percent(share),
+        wording.percent(overall),
+        np.round([0, 100 * share], 1),
+        np.round([0, 100 * overall], 1),
+    )

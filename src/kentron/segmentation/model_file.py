@@ -1,0 +1,103 @@
+"""The model file: NumPy arrays and a JSON description in an .npz archive. It holds no code."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from kentron.segmentation.model import Model
+from kentron.tables.columns import Spelling
+from kentron.tables.curves import CurveEncoder
+from kentron.tables.encoders import CategoryEncoder, Encoder, NumberEncoder
+from kentron.tables.preparation import Preparation
+from kentron.tables.scaling import Ruler
+from kentron.tables.text import TextEncoder
+
+FORMAT_VERSION = 1
+
+_ENCODERS: dict[str, Any] = {
+    encoder.role: encoder for encoder in (NumberEncoder, CategoryEncoder, CurveEncoder, TextEncoder)
+}
+_DAMAGE = (
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,
+    EOFError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def write_model(model: Model, file: IO[bytes]) -> None:
+    arrays: dict[str, Any] = {"centers": model.centers, "reach": model.reach}
+    encoders = []
+    for position, encoder in enumerate(model.preparation.encoders):
+        fields: dict[str, Any] = {"role": encoder.role}
+        for name, value in vars(encoder).items():
+            if isinstance(value, np.ndarray):
+                arrays[f"encoder{position}.{name}"] = value
+            else:
+                fields[name] = asdict(value) if isinstance(value, Ruler) else value
+        encoders.append(fields)
+    description = {
+        "method": "kmeans",
+        "names": model.names,
+        "columns": {name: asdict(how) for name, how in model.preparation.spellings.items()},
+        "encoders": encoders,
+        "weight": model.preparation.weight,
+        "keeps_outliers": model.preparation.keeps_outliers,
+    }
+    np.savez(file, format_version=FORMAT_VERSION, description=json.dumps(description), **arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Load a `model.npz`, or the one in a folder of results.
+
+    Examples
+    --------
+    >>> model = kentron.load("segments/model.npz")  # doctest: +SKIP
+    >>> model.assign("new_customers.csv").labels  # doctest: +SKIP
+    """
+    path = Path(path).expanduser()
+    path = path / "model.npz" if path.is_dir() else path
+    try:
+        with path.open("rb") as file:
+            arrays = dict(np.load(file, allow_pickle=False).items())
+        version = int(arrays["format_version"])
+        if version <= FORMAT_VERSION:
+            return _rebuild(arrays, path)
+    except _DAMAGE:
+        raise ValueError(
+            f"{path} is not a Kentron model, or is damaged. "
+            "Use the model.npz that kentron cluster wrote."
+        ) from None
+    raise ValueError(
+        f"{path} has format {version}, and this Kentron reads up to {FORMAT_VERSION}. Upgrade it."
+    )
+
+
+def _rebuild(arrays: dict[str, Any], path: Path) -> Model:
+    description = json.loads(str(arrays["description"]))
+    encoders: list[Encoder] = []
+    for position, fields in enumerate(description["encoders"]):
+        prefix = f"encoder{position}."
+        fields |= {
+            key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)
+        }
+        if "ruler" in fields:
+            fields["ruler"] = Ruler(**fields["ruler"])
+        encoders.append(_ENCODERS[fields.pop("role")](**fields))
+    spellings = {name: Spelling(**how) for name, how in description["columns"].items()}
+    preparation = Preparation(
+        encoders, spellings, description["weight"], description["keeps_outliers"]
+    )
+    model = Model(preparation, arrays["centers"], arrays["reach"], description["names"], path)
+    if model.centers.shape != (len(model.names), preparation.width) or len(model.reach) != model.k:
+        raise ValueError("The centers do not fit the preparation.")
+    return model

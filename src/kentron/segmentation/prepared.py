@@ -1,0 +1,63 @@
+"""A table made ready for fitting."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kentron.tables.columns import Floats, read_columns
+from kentron.tables.encoders import Columns
+from kentron.tables.preparation import Preparation, Treatment
+from kentron.tables.roles import Choices, Role, choose_roles, read_weights, roles_beside
+from kentron.tables.table import Table
+
+_MOST_HELD_OUT = 0.05
+
+
+@dataclass(frozen=True)
+class Prepared:
+    table: Table
+    columns: Columns
+    roles: dict[str, Role]
+    preparation: Preparation
+    X: Floats
+    is_wild: NDArray[np.bool_]
+    weights: Floats | None
+
+    @cached_property
+    def for_fitting(self) -> tuple[Floats, Floats | None]:
+        """The rows that place the centers, and their weights. Wild rows only get a label."""
+        is_few = 0 < self.is_wild.mean() <= _MOST_HELD_OUT
+        if self.preparation.keeps_outliers or not is_few:
+            return self.X, self.weights
+        is_tame = ~self.is_wild
+        return self.X[is_tame], None if self.weights is None else self.weights[is_tame]
+
+    def treatments(self) -> list[Treatment]:
+        """What was done to each column: first those that were used."""
+        return self.preparation.treatments(self.columns) + [
+            Treatment(name, role.use, role.reason, [])
+            for name, role in self.roles.items()
+            if role.use in ("left out", "weight")
+        ]
+
+
+def prepare(table: Table, choices: Choices, earlier: Preparation | None = None) -> Prepared:
+    """Learn a preparation from the table, or apply an `earlier` one."""
+    if earlier is None:
+        columns = read_columns(table)
+        roles = choose_roles(table, columns, choices)
+        preparation = Preparation.fit(columns, roles, choices)
+    elif choices != Choices():
+        raise ValueError(
+            "--from prepares the columns as its model did, so it takes no options about columns."
+        )
+    else:
+        preparation, used = earlier, earlier.read(table)
+        taken = {table.find(name) for name in used}
+        others = {name: c for name, c in read_columns(table).items() if name not in taken}
+        roles = roles_beside(others, earlier.weight and table.find(earlier.weight))
+        columns = used | others
+    weights = next((read_weights(columns[n]) for n, r in roles.items() if r.use == "weight"), None)
+    return Prepared(table, columns, roles, preparation, *preparation.transform(columns), weights)

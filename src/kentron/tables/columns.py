@@ -1,0 +1,247 @@
+"""From cells to typed columns: numbers, dates and labels."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from kentron.tables import dates, numbers
+from kentron.tables.table import DateOrder, Decimal, Table
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+_SAMPLE_CELLS = 1000
+_NO_LEVEL = "(empty)"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a column is written. A model keeps it, for new files too small to show theirs."""
+
+    kind: Literal["number", "date", "label"]
+    unit: str = ""
+    decimal: Decimal = "point"
+    order: DateOrder = "day-first"
+
+
+class Levels(NamedTuple):
+    """A column's distinct values, the commonest first. Case and padding make no new one."""
+
+    keys: list[str]
+    names: list[str]
+    counts: Indices
+    codes: Indices
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: pl.Series
+    spelling: Spelling
+    doubt: str | None = None  # Why the values cannot be trusted. An error only if they are used.
+
+    @cached_property
+    def text(self) -> pl.Series:
+        return as_text(self.cells)
+
+    @cached_property
+    def sample(self) -> pl.Series:
+        return _sample(self.cells)
+
+    @cached_property
+    def values(self) -> Floats:
+        """The numbers, or the days since 1970, with NaN for gaps."""
+        if self.doubt:
+            raise ValueError(self.doubt)
+        cells, spelling = self.cells, self.spelling
+        if cells.dtype in (pl.Date, pl.Datetime):
+            parsed = cells.dt.epoch("ms") / 86_400_000
+        elif cells.dtype == pl.Duration:
+            parsed = cells.dt.total_milliseconds() / 86_400_000
+        elif spelling.kind == "date":
+            parsed = dates.parse_dates(self.text, spelling.order)
+        elif cells.dtype.is_numeric():
+            parsed = cells
+        else:
+            parsed = numbers.parse_numbers(self.text, spelling.decimal, spelling.unit)
+        values = parsed.cast(pl.Float64).to_numpy()
+        return np.where(np.isfinite(values), values, np.nan)
+
+    @cached_property
+    def ordered(self) -> Floats:
+        """The values that are present, in increasing order."""
+        return np.sort(self.values[~np.isnan(self.values)])
+
+    @cached_property
+    def n_distinct(self) -> int:
+        if self.spelling.kind == "label":
+            return self.cells.n_unique()
+        return int(np.count_nonzero(np.diff(self.ordered))) + (len(self.ordered) > 0)
+
+    @cached_property
+    def unreadable(self) -> pl.Series:
+        """The cells that hold something, but not a value."""
+        gaps = numbers.tidy(as_text(self.cells.filter(pl.Series(np.isnan(self.values)))))
+        return gaps.filter(~numbers.is_blank(gaps))
+
+    @cached_property
+    def levels(self) -> Levels:
+        text = self.text.fill_null("").alias("cell")
+        spellings = text.value_counts().sort("count", "cell", descending=[True, False])
+        tidied = numbers.tidy(spellings["cell"]).str.replace_all(r"\s+", " ")
+        keys = tidied.str.to_lowercase().str.replace(r"^(.+)\.$|^(-?[0-9]+)\.0+$", "${1}${2}")
+        if self.spelling.kind == "number":
+            keys = keys.set(numbers.is_blank(keys), "")
+        levels = (
+            spellings.with_columns(key=keys, name=tidied)
+            .group_by("key")
+            .agg(pl.col("name").first(), pl.col("count").sum())
+            .sort("count", "key", descending=[True, False])
+        )
+        positions = keys.replace_strict(levels["key"], pl.int_range(len(levels), eager=True))
+        return Levels(
+            levels["key"].to_list(),
+            levels["name"].set(levels["key"] == "", _NO_LEVEL).to_list(),
+            levels["count"].to_numpy().astype(np.intp),
+            text.replace_strict(spellings["cell"], positions).to_numpy().astype(np.intp),
+        )
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Duration:
+        return cells.dt.to_string("polars")
+    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+
+
+def read_columns(table: Table, known: dict[str, Spelling] | None = None) -> dict[str, Column]:
+    """Type every column or, given a model's `known` spellings, find and read just those."""
+    names = table.records.columns if known is None else list(known)
+    cells = {name: table.records.get_column(table.find(name)) for name in names}
+    samples = {name: _sample(column) for name, column in cells.items() if not _is_typed(column)}
+    samples = {name: sample.filter(~numbers.is_blank(sample)) for name, sample in samples.items()}
+    readings = _readings(samples)
+    shown = [read for read in readings.values() if _is_mostly_numbers(read)]
+    file_decimal = numbers.evident_decimal(pl.concat(shown)) if shown else None
+
+    columns = {}
+    for name in names:
+        prior = None if known is None else known[name]
+        if prior is not None and prior.kind == "label":
+            spelling, doubt = prior, None
+        elif name not in samples:
+            spelling, doubt = _native_spelling(cells[name], prior), None
+        elif prior.kind == "date" if prior else _is_mostly_dates(samples[name]):
+            spelling, doubt = _date_spelling(name, cells[name], table, prior)
+        elif prior or (_is_mostly_numbers(readings[name]) and not _are_codes(samples[name])):
+            spelling, doubt = _number_spelling(name, readings[name], file_decimal, table, prior)
+        else:
+            spelling, doubt = Spelling("label"), None
+        columns[name] = Column(name, cells[name], spelling, doubt)
+    return columns
+
+
+def _is_typed(cells: pl.Series) -> bool:
+    return cells.dtype.is_numeric() or cells.dtype in (pl.Date, pl.Datetime, pl.Duration)
+
+
+def _sample(cells: pl.Series) -> pl.Series:
+    present = cells.drop_nulls()
+    if len(present) > _SAMPLE_CELLS:
+        present = present[np.linspace(0, len(present) - 1, _SAMPLE_CELLS).astype(np.intp)]
+    return numbers.tidy(as_text(present)).alias("")
+
+
+def _readings(samples: dict[str, pl.Series]) -> dict[str, pl.DataFrame]:
+    """Read all samples in one call: compiling the patterns costs more than matching them."""
+    if not samples:
+        return {}
+    read = numbers.readings(pl.concat(samples.values()))
+    ends = np.cumsum([len(sample) for sample in samples.values()])
+    return {
+        name: read[end - len(samples[name]) : end] for name, end in zip(samples, ends, strict=True)
+    }
+
+
+def _native_spelling(cells: pl.Series, prior: Spelling | None) -> Spelling:
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return Spelling("date")
+    if prior is None and cells.dtype.is_integer() and _is_mostly_dates(_sample(cells)):
+        return Spelling("date")
+    return prior or Spelling("number", "days" if cells.dtype == pl.Duration else "")
+
+
+def _usual_unit(read: pl.DataFrame) -> str:
+    """The commonest unit. Bare numbers pass beside a symbol, but 5k among 900s is no 5."""
+    units = read["unit"].filter(read["unit"] != "")
+    unit = "" if units.is_empty() else units.mode().sort()[0]
+    return unit if len(units) > len(read) / 2 or re.search(r"[^\w%]", unit) else ""
+
+
+def _is_mostly_numbers(read: pl.DataFrame) -> bool:
+    is_number = read["point"].is_not_null() | read["comma"].is_not_null()
+    is_number &= read["unit"].is_in(["", _usual_unit(read)])
+    # In a short list such as 1, 2, 3, "4+", the odd one is a level and no typo.
+    is_short_list = read["digits"].n_unique() <= 12 and len(read) >= 30
+    return is_number.sum() > (0.95 if is_short_list else 0.7) * len(read)
+
+
+def _are_codes(sample: pl.Series) -> bool:
+    return sample.str.contains("^0[0-9]+$").sum() > 0.02 * len(sample)
+
+
+def _is_mostly_dates(sample: pl.Series) -> bool:
+    enough = 0.7 * len(sample)
+    orders: tuple[DateOrder, ...] = ("day-first", "month-first")
+    return dates.could_be_date(sample).sum() > enough and any(
+        dates.parse_dates(sample, order).count() > enough for order in orders
+    )
+
+
+def _number_spelling(
+    name: str,
+    read: pl.DataFrame,
+    file_decimal: Decimal | None,
+    table: Table,
+    prior: Spelling | None,
+) -> tuple[Spelling, str | None]:
+    unit = _usual_unit(read)
+    if prior is not None and (prior.unit or unit.isalpha()):
+        unit = prior.unit
+    decimal = table.reading.decimal or numbers.evident_decimal(read)
+    # A spreadsheet's own numbers come with a point, whatever its typed ones have.
+    decimal = (
+        decimal or (file_decimal if table.separator else None) or (prior.decimal if prior else None)
+    )
+    cell = None if decimal else numbers.doubtful_cell(read, table.separator)
+    doubt = cell and (
+        f"In column '{name}', the mark in {cell} may be a decimal mark or set off thousands. "
+        "Say which with --decimal point or --decimal comma."
+    )
+    return Spelling("number", unit, decimal or "point"), doubt
+
+
+def _date_spelling(
+    name: str, cells: pl.Series, table: Table, prior: Spelling | None
+) -> tuple[Spelling, str | None]:
+    spelling = prior or Spelling("date")
+    if table.reading.dates:
+        return replace(spelling, order=table.reading.dates), None
+    text = as_text(cells)
+    text = text.filter(text.str.contains(r"^\s*\d{1,2}\D+\d{1,2}\D")).unique().sort()
+    if text.is_empty():
+        return spelling, None
+    day_first, month_first = (dates.parse_dates(text, o) for o in ("day-first", "month-first"))
+    if lead := day_first.count() - month_first.count():
+        return replace(spelling, order="day-first" if lead > 0 else "month-first"), None
+    twofold = text.filter(day_first != month_first)
+    if prior is not None or twofold.is_empty() or "." in twofold[0][:3]:
+        return spelling, None
+    return spelling, (
+        f"In column '{name}', {twofold[0]} may have the day or the month first. "
+        "Say which with --dates day-first or --dates month-first."
+    )

@@ -1,0 +1,165 @@
+"""Turn number and category columns into features."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kentron.tables import wording
+from kentron.tables.columns import Column, Floats
+from kentron.tables.scaling import Ruler
+
+Columns = dict[str, Column]
+
+MAX_LEVELS = 30
+_RARE_SHARE = 0.02
+
+
+class Encoded(NamedTuple):
+    features: Floats
+    is_wild: NDArray[np.bool_] | np.bool_ | bool = False
+
+
+class Encoder(Protocol):
+    """Makes features from some columns, row by row, with nothing but what it has stored."""
+
+    role: ClassVar[str]
+
+    @property
+    def names(self) -> list[str]: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def encode(self, columns: Columns) -> Encoded: ...
+
+    def method(self) -> str:
+        """Say what is done to every row."""
+
+    def findings(self, columns: Columns) -> list[str]:
+        """Say what had to be mended in these rows."""
+
+
+@dataclass(frozen=True)
+class NumberEncoder:
+    role: ClassVar[str] = "number"
+    names: list[str]
+    ruler: Ruler
+    width = 1
+
+    def encode(self, columns: Columns) -> Encoded:
+        values = columns[self.names[0]].values
+        return Encoded(self.ruler.measure(values)[:, None], self.ruler.is_wild(values))
+
+    def method(self) -> str:
+        return describe_ruler(self.ruler)
+
+    def findings(self, columns: Columns) -> list[str]:
+        column = columns[self.names[0]]
+        filling = f"filled with the median, {show(column, self.ruler.fill)}"
+        return gap_findings([column], filling) + wild_findings([column], self.ruler)
+
+
+@dataclass(frozen=True)
+class CategoryEncoder:
+    """One column a level. Rare levels share the last; an unseen one counts as the average."""
+
+    role: ClassVar[str] = "category"
+    names: list[str]
+    levels: list[str]
+    pooled: list[str]
+    shares: Floats
+    mismatch: float  # The squared distance between rows of different levels.
+
+    @classmethod
+    def fit(cls, column: Column, mismatch: float) -> "CategoryEncoder":
+        keys, _, counts, _ = column.levels
+        n_kept = count_common_levels(column)
+        shares = np.add.reduceat(counts, np.arange(min(n_kept + 1, len(keys)))) / counts.sum()
+        return cls([column.name], keys[:n_kept], keys[n_kept:], shares, mismatch)
+
+    @property
+    def width(self) -> int:
+        return 1 if len(self.shares) == 2 else len(self.shares)
+
+    def encode(self, columns: Columns) -> Encoded:
+        keys, _, _, codes = columns[self.names[0]].levels
+        rows = np.vstack([np.eye(len(self.shares)), self.shares])
+        rows = rows[:, 1:] if len(self.shares) == 2 else rows * np.sqrt(0.5)
+        row_of = dict.fromkeys(self.pooled, len(self.levels))
+        row_of |= {key: row for row, key in enumerate(self.levels)}
+        features = np.sqrt(self.mismatch) * rows[[row_of.get(key, -1) for key in keys]]
+        return Encoded(features[codes])
+
+    def method(self) -> str:
+        rare = f", and {len(self.pooled):,} rare ones pooled" if self.pooled else ""
+        return wording.count(len(self.levels), "level") + rare
+
+    def findings(self, columns: Columns) -> list[str]:
+        keys, names, counts, _ = columns[self.names[0]].levels
+        known = {*self.levels, *self.pooled}
+        unseen = [level for level, key in enumerate(keys) if key not in known]
+        if not unseen:
+            return []
+        rows = wording.count(int(counts[unseen].sum()), "row")
+        examples = wording.listing([names[level] for level in unseen], 3)
+        return [f"{rows} with a level that is new to the model ({examples})"]
+
+
+def count_common_levels(column: Column) -> int:
+    """How many of the commonest levels get a feature of their own."""
+    counts = column.levels.counts
+    n_common = int(np.clip((counts >= _RARE_SHARE * counts.sum()).sum(), 1, MAX_LEVELS))
+    if counts[n_common:].sum() > 0.25 * counts.sum():  # Many small levels, such as states.
+        n_common = min(len(counts), MAX_LEVELS)
+    return len(counts) if n_common == len(counts) - 1 else n_common
+
+
+def show(column: Column, value: float, resolution: float = 0.0) -> str:
+    """Write a value in the column's own units."""
+    if column.spelling.kind == "date":
+        return wording.day(value)
+    return wording.with_unit(wording.number(value, resolution or 1.0), column.spelling.unit)
+
+
+def describe_ruler(ruler: Ruler) -> str:
+    is_scaled = (ruler.center, ruler.spread) != (0, 1)
+    if ruler.log_unit:
+        return "logarithm, then scaled"
+    return "scaled" if is_scaled else "as it is"
+
+
+def gap_findings(columns: list[Column], filling: str) -> list[str]:
+    n_gaps = sum(int(np.isnan(column.values).sum()) for column in columns)
+    if n_gaps == 0:
+        return []
+    unreadable = [f"'{cell}'" for column in columns for cell in column.unreadable]
+    examples = wording.listing(list(dict.fromkeys(unreadable)), 2)
+    of_them = f" ({len(unreadable):,} unreadable: {examples})" if unreadable else ""
+    return [f"{wording.count(n_gaps, 'missing value')}{of_them} {filling}"]
+
+
+def wild_findings(columns: list[Column], ruler: Ruler) -> list[str]:
+    wild = np.concatenate([column.values[ruler.is_wild(column.values)] for column in columns])
+    if len(wild) == 0:
+        return []
+    distinct = np.unique(wild)
+    wildest = distinct[np.argsort(-np.abs(distinct - ruler.fill), kind="stable")[:3]]
+    examples = ", ".join(show(columns[0], value) for value in wildest)
+    examples += ", …" if len(distinct) > 3 else ""
+    action = "flagged" if ruler.clip(wild[:1]) == wild[0] else "clipped and flagged"
+    return [f"{wording.count(len(wild), 'wild value')} {action} ({examples})"]
+
+
+def leading_variance(features: Floats) -> float:
+    """The variance along a block's main direction.
+
+    Dividing by its root makes a curve or a text weigh like one column of numbers, as in multiple
+    factor analysis.
+    """
+    rows = features[:: 1 + len(features) // 2000]
+    centered = rows - rows.mean(axis=0)
+    gram = centered.T @ centered if len(rows) > rows.shape[1] else centered @ centered.T
+    # Rounded, since the last bits may depend on the number of threads.
+    return float(f"{np.linalg.eigvalsh(gram)[-1] / len(rows):.6g}") or 1.0

@@ -1,0 +1,56 @@
+"""Name each cluster for what sets it apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kentron.tables.profiles import Groups, NumberProfile, Profile, Trait
+
+_NOTABLE = 0.4  # In standard deviations from the whole.
+_MOST_TRAITS = 3
+
+Traits = dict[str, Trait]  # By column, the strongest first.
+
+
+class Name(NamedTuple):
+    short: str  # "high income, low spending"
+    full: str  # "high income ($88,200), low spending (17.1)"
+
+
+def name_clusters(profiles: list[Profile], groups: Groups) -> list[Name]:
+    used = [profile for profile in profiles if profile.is_used]
+    chosen = [_traits(used, cluster) if size else {} for cluster, size in enumerate(groups.sizes)]
+    namesakes: dict[frozenset[str], list[int]] = {}
+    for cluster, traits in enumerate(chosen):
+        namesakes.setdefault(frozenset(t.phrase for t in traits.values()), []).append(cluster)
+    if numbers := [profile for profile in used if isinstance(profile, NumberProfile)]:
+        for phrases, clusters in namesakes.items():
+            if phrases and len(clusters) > 1:
+                _tell_apart(clusters, chosen, numbers)
+    return [_name(list(traits.values())) for traits in chosen]
+
+
+def _traits(profiles: list[Profile], cluster: int) -> Traits:
+    # One or two numbers, such as points in a plane, are told in full and in order: the centers.
+    if len(profiles) > 2 or not all(isinstance(profile, NumberProfile) for profile in profiles):
+        ranked = sorted(profiles, key=lambda profile: -profile.salience(cluster))[:_MOST_TRAITS]
+        profiles = [p for p in ranked if p.salience(cluster) >= _NOTABLE] or ranked
+    return {profile.name: profile.trait(cluster) for profile in profiles}
+
+
+def _tell_apart(clusters: list[int], chosen: list[Traits], numbers: list[NumberProfile]) -> None:
+    """Add the column in which clusters of one name differ most, or stress it for the farthest."""
+    profile = max(numbers, key=lambda profile: np.ptp(profile.effects[clusters]))
+    for cluster in clusters:
+        chosen[cluster][profile.name] = profile.trait(cluster)
+    if len({chosen[cluster][profile.name].phrase for cluster in clusters}) == 1:
+        farthest = max(clusters, key=profile.salience)
+        for cluster in clusters:
+            chosen[cluster][profile.name] = profile.trait(cluster, is_extreme=cluster == farthest)
+
+
+def _name(traits: list[Trait]) -> Name:
+    return Name(
+        ", ".join(trait.phrase for trait in traits) or "no rows",
+        ", ".join(f"{t.phrase} ({t.value})" if t.value else t.phrase for t in traits) or "no rows",
+    )

@@ -1,0 +1,95 @@
+"""Numbers as people type them: 1,200, 1.234,5, $35, 12%, (40) and 3 kg."""
+
+import polars as pl
+
+from kentron.tables.table import Decimal
+
+_BLANKS = [
+    *("", "-", "--", "?", ".", "\N{EN DASH}", "\N{EM DASH}", "\\n"),
+    *("na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "unknown"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+]
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|Rs\.?|kr\.?"
+_PARTS = (
+    rf"^(?<open>\()?(?<sign>[-+])? ?(?<prefix>{_CURRENCY})? ?(?<inner_sign>[-(])?"
+    r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?<exponent>[eE][-+]?[0-9]+)?"
+    r" ?(?<suffix>%|\p{Sc}|[°\p{L}][\p{L}/]{0,7}[23]?)?(?<close>[-)])?$"
+)
+_GROUPED = r"[1-9][0-9]{0,2}(?:[%s' ][0-9]{2,3})*[%s' ][0-9]{3}"
+_WITH_POINT = rf"^(?:[0-9]*|{_GROUPED % (',', ',')})(?:\.[0-9]*)?$"
+_WITH_COMMA = rf"^(?:[0-9]*|{_GROUPED % ('.', '.')})(?:,[0-9]+)?$"
+
+
+def tidy(cells: pl.Series) -> pl.Series:
+    """Undo what does not change a cell's meaning: padding, full-width forms, split accents."""
+    return cells.str.normalize("NFKC").str.strip_chars(' \t\r\n\0"')
+
+
+def is_blank(tidied: pl.Series) -> pl.Series:
+    return tidied.str.to_lowercase().is_in(_BLANKS).fill_null(True)
+
+
+def readings(tidied: pl.Series) -> pl.DataFrame:
+    """Read each cell with a decimal `point` and with a decimal `comma`, and find its `unit`.
+
+    A reading is null where the cell is no number under it. Only cells such as 1,200 have two.
+    """
+    plain = tidied.str.replace("\N{MINUS SIGN}", "-", literal=True).str.replace_all("\u2019", "'")
+    digits, exponent = pl.col("digits"), pl.col("exponent").fill_null("")
+    marks = pl.concat_str("open", "sign", "inner_sign", "close", ignore_nulls=True)
+    sign = pl.when(marks.is_in(["", "+"])).then(1).when(marks.is_in(["-", "()"])).then(-1)
+
+    def read(pattern: str, bare: pl.Expr) -> pl.Expr:
+        value = (bare + exponent).cast(pl.Float64, strict=False)
+        return pl.when(digits.str.contains(pattern)).then(sign * value)
+
+    return (
+        plain.str.extract_groups(_PARTS)
+        .struct.unnest()
+        .select(
+            point=read(_WITH_POINT, digits.str.replace_all("[,' ]", "")),
+            comma=read(_WITH_COMMA, digits.str.replace_all("[.' ]", "").str.replace(",", ".")),
+            unit=pl.concat_str("prefix", "suffix", ignore_nulls=True),
+            digits=digits,
+        )
+    )
+
+
+def evident_decimal(read: pl.DataFrame) -> Decimal | None:
+    """The decimal mark shown by the cells that can be read in one way only."""
+    only_point = (read["point"].is_not_null() & read["comma"].is_null()).sum()
+    only_comma = (read["comma"].is_not_null() & read["point"].is_null()).sum()
+    if only_point == only_comma:
+        return None
+    return "point" if only_point > only_comma else "comma"
+
+
+def doubtful_cell(read: pl.DataFrame, separator: str | None) -> str | None:
+    """In a column that shows no decimal mark, find a cell for which a point is no safe default."""
+    twofold = read.filter(pl.col("point") != pl.col("comma"))["digits"]
+    if twofold.is_empty():
+        return None
+    # Decimals are written to a fixed length or to any length, so 635 beside 58.138 is suspect.
+    has_bare_hundreds = read["digits"].str.contains("^[0-9]{3}$").any()
+    if "." in twofold[0]:
+        in_doubt = has_bare_hundreds and separator is not None
+    else:
+        in_doubt = not has_bare_hundreds and separator == ";"
+    return twofold[0] if in_doubt else None
+
+
+def parse_numbers(cells: pl.Series, decimal: Decimal, unit: str) -> pl.Series:
+    """Parse text. A cell in another unit than `unit` is null, like one that is no number."""
+    values = cells.cast(pl.Float64, strict=False)
+    is_left = values.is_null() & cells.is_not_null()
+    if decimal == "comma":
+        is_left |= cells.str.contains(".", literal=True)
+    left = cells.filter(is_left)
+    if left.is_empty():
+        return values
+    distinct = left.unique()
+    other = "point" if decimal == "comma" else "comma"
+    parsed = readings(tidy(distinct)).select(
+        pl.when(pl.col("unit").is_in(["", unit])).then(pl.coalesce(decimal, other))
+    )
+    return values.scatter(is_left.arg_true(), left.replace_strict(distinct, parsed.to_series()))

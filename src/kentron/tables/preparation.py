@@ -1,0 +1,131 @@
+"""The whole way from a table to features: learned once, then applied to any rows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kentron.tables.columns import Floats, Spelling, read_columns
+from kentron.tables.curves import CurveEncoder
+from kentron.tables.encoders import CategoryEncoder, Columns, Encoder, NumberEncoder
+from kentron.tables.limits import check_features
+from kentron.tables.roles import Choices, Role
+from kentron.tables.scaling import Ruler, fit_ruler
+from kentron.tables.table import Table
+from kentron.tables.text import TextEncoder
+from kentron.tables.wording import listing
+
+
+class Features(NamedTuple):
+    X: Floats
+    is_wild: NDArray[np.bool_]
+
+
+class Treatment(NamedTuple):
+    """What was done to a column, or to all the columns of a curve."""
+
+    columns: str
+    role: str
+    method: str
+    findings: list[str]
+
+    def lines(self) -> list[str]:
+        return [f"{self.columns}: {finding}." for finding in self.findings]
+
+
+@dataclass(frozen=True)
+class Preparation:
+    encoders: list[Encoder]
+    spellings: dict[str, Spelling]  # Of the columns that are clustered on, in the table's order.
+    weight: str | None
+    keeps_outliers: bool
+
+    @classmethod
+    def fit(cls, columns: Columns, roles: dict[str, Role], choices: Choices) -> "Preparation":
+        def having(use: str) -> Columns:
+            return {name: columns[name] for name, role in roles.items() if role.use == use}
+
+        def ruler(ordered: Floats, log: bool) -> Ruler:
+            return fit_ruler(ordered, scale=choices.scale, outliers=choices.outliers, log=log)
+
+        encoders: list[Encoder] = [
+            NumberEncoder([name], ruler(c.ordered, choices.log and c.spelling.kind == "number"))
+            for name, c in having("number").items()
+        ]
+        variance = 1.0 if choices.scale == "standard" else _usual_variance(encoders, columns)
+        if points := having("curve"):
+            pooled = np.sort(np.concatenate([column.ordered for column in points.values()]))
+            weigh = choices.scale != "none"
+            encoders.append(
+                CurveEncoder.fit(points, ruler(pooled, choices.log), choices.shape, weigh)
+            )
+        encoders += [TextEncoder.fit(column) for column in having("text").values()]
+        # Another level counts as one standard deviation, and as less beside only a few numbers.
+        mismatch = variance * (min(1.0, len(encoders) / 4) or 1.0)
+        encoders += [
+            CategoryEncoder.fit(column, mismatch) for column in having("category").values()
+        ]
+
+        used = {name for encoder in encoders for name in encoder.names}
+        spellings = {name: column.spelling for name, column in columns.items() if name in used}
+        weight = next(iter(having("weight")), None)
+        return cls(encoders, spellings, weight, choices.outliers == "keep")
+
+    @property
+    def width(self) -> int:
+        return sum(encoder.width for encoder in self.encoders)
+
+    def read(self, table: Table) -> Columns:
+        """Find this preparation's columns in another table, by name, and read them alike."""
+        if missing := [name for name in self.spellings if table.match(name) is None]:
+            raise ValueError(
+                f"{table.name} lacks columns that the model needs: {listing(missing)}. "
+                f"It has {listing(table.cells.columns, 8)}."
+            )
+        columns = read_columns(table, self.spellings)
+        for name, column in columns.items():
+            if column.spelling.kind != "label" and len(column.unreadable) > len(column.cells) / 2:
+                unit = f" in {column.spelling.unit}" if column.spelling.unit else ""
+                raise ValueError(
+                    f"The model expects {column.spelling.kind}s{unit} in '{name}', but "
+                    f"{table.name} has '{listing([column.unreadable[0]])}'. Correct the column."
+                )
+        return columns
+
+    def transform(self, columns: Columns) -> Features:
+        n_rows = len(next(iter(columns.values())).cells)
+        check_features(n_rows, self.width)
+        X = np.empty((n_rows, self.width))
+        is_wild = np.zeros(n_rows, dtype=bool)
+        start = 0
+        for encoder in self.encoders:
+            encoded = encoder.encode(columns)
+            X[:, start : start + encoder.width] = encoded.features
+            is_wild |= encoded.is_wild
+            start += encoder.width
+        return Features(X, is_wild)
+
+    def treatments(self, columns: Columns) -> list[Treatment]:
+        """Say what is done to these columns, in the table's order."""
+        position = {name: i for i, name in enumerate(self.spellings)}
+        return [
+            Treatment(
+                title(encoder), self._role(encoder), encoder.method(), encoder.findings(columns)
+            )
+            for encoder in sorted(self.encoders, key=lambda encoder: position[encoder.names[0]])
+        ]
+
+    def _role(self, encoder: Encoder) -> str:
+        is_date = encoder.role == "number" and self.spellings[encoder.names[0]].kind == "date"
+        return "date, as days" if is_date else encoder.role
+
+
+def title(encoder: Encoder) -> str:
+    first, *rest = encoder.names
+    return f"{first} to {rest[-1]}" if rest else first
+
+
+def _usual_variance(encoders: list[Encoder], columns: Columns) -> float:
+    variances = [encoder.encode(columns).features.var() for encoder in encoders]
+    return float(np.median(variances)) if variances else 1.0

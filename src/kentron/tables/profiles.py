@@ -1,0 +1,265 @@
+"""What each cluster is like, column by column, in the user's own units."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from kentron.tables import wording
+from kentron.tables.columns import Column, Floats, Indices
+from kentron.tables.curves import CurveEncoder
+from kentron.tables.encoders import Columns, NumberEncoder, show
+from kentron.tables.preparation import Preparation, title
+from kentron.tables.roles import Role
+from kentron.tables.scaling import Ruler, fit_ruler
+from kentron.tables.table import unique_names
+from kentron.tables.text import TextEncoder, is_prose
+from kentron.tables.words import top_words
+
+_SAMPLE_ROWS = 2000
+_MOST_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Groups:
+    labels: Indices
+    k: int
+    weights: Floats | None = None
+
+    @cached_property
+    def sizes(self) -> Indices:
+        return np.bincount(self.labels, minlength=self.k)
+
+    @cached_property
+    def members(self) -> list[Indices]:
+        order = np.argsort(self.labels.astype(np.min_scalar_type(self.k)), kind="stable")
+        return np.split(order, np.cumsum(self.sizes)[:-1])
+
+    def sample(self, cluster: int, most: int = _SAMPLE_ROWS) -> Indices:
+        rows = self.members[cluster]
+        return rows[:: 1 + (len(rows) - 1) // most] if len(rows) else rows
+
+    def means(self, values: Floats) -> tuple[Floats, float]:
+        """The weighted mean in each cluster and in the whole, gaps aside."""
+        present = ~np.isnan(values)
+        weights = present if self.weights is None else present * self.weights
+        sums = np.bincount(self.labels, np.where(present, values, 0) * weights, self.k)
+        totals = np.bincount(self.labels, weights, self.k)
+        with np.errstate(invalid="ignore"):
+            return sums / totals, float(sums.sum() / totals.sum())
+
+
+class Trait(NamedTuple):
+    """One way in which a cluster differs from the whole."""
+
+    phrase: str  # "high income"
+    value: str  # "$86,500"
+
+
+@dataclass(frozen=True)
+class NumberProfile:
+    column: Column
+    is_used: bool
+    ruler: Ruler
+    means: Floats
+    overall: float
+    effects: Floats
+
+    @classmethod
+    def of(cls, column: Column, groups: Groups, ruler: Ruler | None) -> "NumberProfile":
+        is_used = ruler is not None
+        ruler = ruler or fit_ruler(column.ordered)
+        means, overall = groups.means(ruler.clip(column.values))
+        measured = ruler.measure(column.values)
+        measured_means, measured_overall = groups.means(measured)
+        effects = (measured_means - measured_overall) / (measured.std() or 1)
+        # On a logarithmic scale a cluster can lie low while its average is high: claim neither.
+        effects = np.where(effects * (means - overall) > 0, effects, 0)
+        return cls(column, is_used, ruler, means, overall, effects)
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    def show(self, value: float) -> str:
+        if np.isnan(value):
+            return "none"
+        ends = self.ruler.clip(self.column.ordered[[0, -1]])
+        return show(self.column, value, float(ends[1] - ends[0]) / 20)
+
+    def salience(self, cluster: int) -> float:
+        return abs(self.effects[cluster])
+
+    def trait(self, cluster: int, is_extreme: bool | None = None) -> Trait:
+        effect = self.effects[cluster]
+        words = ("early", "late") if self.column.spelling.kind == "date" else ("low", "high")
+        very = "very " if (abs(effect) > 2 if is_extreme is None else is_extreme) else ""
+        word = "middling" if abs(effect) < 0.25 else very + words[int(effect > 0)]
+        label, value = self.name, self.show(self.means[cluster])
+        # "Score (1-100)" is named without its range, and "Income (k$)" gives its unit to the value.
+        if header := re.fullmatch(r"(.+?) ?[(\[](?:\d+ ?- ?\d+|([^\d()]{1,4}))[)\]]", label):
+            label = header[1]
+            if header[2] and not self.column.spelling.unit:
+                value = wording.with_unit(value, header[2])
+        return Trait(f"{word} {wording.shortened(label)}", value)
+
+
+@dataclass(frozen=True)
+class CategoryProfile:
+    name: str
+    is_used: bool
+    levels: list[str]
+    shares: Floats  # By cluster and level.
+    overall: Floats
+
+    @classmethod
+    def of(cls, column: Column, groups: Groups, is_used: bool) -> "CategoryProfile":
+        _, names, _, codes = column.levels
+        n_levels = min(len(names), max(_MOST_LEVELS, 2 * groups.k))
+        cells = groups.labels * (n_levels + 1) + np.minimum(codes, n_levels)
+        counts = np.bincount(cells, groups.weights, groups.k * (n_levels + 1)).reshape(groups.k, -1)
+        totals = counts.sum(axis=1, keepdims=True)
+        shares = counts[:, :-1] / np.where(totals > 0, totals, 1)
+        overall = counts[:, :-1].sum(axis=0) / totals.sum()
+        return cls(column.name, is_used, names[:n_levels], shares, overall)
+
+    def effects(self, cluster: int) -> Floats:
+        """Cohen's h, which unlike a ratio does not magnify rare levels."""
+        return 2 * (np.arcsin(np.sqrt(self.shares[cluster])) - np.arcsin(np.sqrt(self.overall)))
+
+    def marked_level(self, cluster: int) -> int:
+        """The level that the cluster has most in excess. Of a flag, the rare one says it all."""
+        is_flag = len(self.levels) == 2 and self.overall[1] < 0.3
+        is_lacking = self.shares[cluster, 0] - self.overall[0] > 0.2
+        return (
+            1 if is_flag and not is_lacking else int((self.shares[cluster] - self.overall).argmax())
+        )
+
+    def salience(self, cluster: int) -> float:
+        level = self.marked_level(cluster)
+        effect = abs(self.effects(cluster)[level])
+        # A cluster is not named for a minority of its rows.
+        return effect if self.shares[cluster, level] > 0.5 else min(effect, 0.39)
+
+    def label(self, level: int) -> str:
+        return f"{self.name} = {wording.shortened(self.levels[level], 40)}"
+
+    def trait(self, cluster: int) -> Trait:
+        level = self.marked_level(cluster)
+        return Trait(self.label(level), wording.percent(self.shares[cluster, level]))
+
+
+@dataclass(frozen=True)
+class CurveProfile:
+    name: str
+    points: list[str]
+    by_shape: bool
+    means: Floats  # By cluster and point.
+    overall: Floats
+    examples: list[Floats]
+    is_used = True
+
+    @classmethod
+    def of(cls, encoder: CurveEncoder, columns: Columns, groups: Groups) -> "CurveProfile":
+        curves = encoder.curves(columns)
+        means, overall = zip(*map(groups.means, curves.T), strict=True)
+        examples = [curves[groups.sample(cluster, 12)] for cluster in range(groups.k)]
+        return cls(
+            title(encoder),
+            encoder.names,
+            encoder.by_shape,
+            np.array(means).T,
+            np.array(overall),
+            examples,
+        )
+
+    def salience(self, cluster: int) -> float:
+        return np.inf
+
+    def trait(self, cluster: int) -> Trait:
+        curve = self.means[cluster]
+        peak = f"peak at {self.points[curve.argmax()]}"
+        if self.by_shape:
+            phrase = f"{peak}, trough at {self.points[curve.argmin()]}" if np.ptp(curve) else "flat"
+            return Trait(phrase, "")
+        lead = (curve.mean() - self.overall.mean()) / (np.nanstd(self.means) or 1)
+        level = "high" if lead > 0.25 else "low" if lead < -0.25 else "middling"
+        value = f"{wording.number(curve.max())}; average {wording.number(curve.mean())}"
+        return Trait(f"{level} level, {peak}", value)
+
+
+@dataclass(frozen=True)
+class TextProfile:
+    name: str
+    is_used: bool
+    words: list[list[str]]  # By cluster, the most telling first.
+
+    @classmethod
+    def of(cls, column: Column, groups: Groups, is_used: bool) -> "TextProfile":
+        samples = [column.text[groups.sample(cluster, 500)] for cluster in range(groups.k)]
+        return cls(column.name, is_used, top_words(samples, groups.sizes / len(groups.labels)))
+
+    def salience(self, cluster: int) -> float:
+        return np.inf
+
+    def trait(self, cluster: int) -> Trait:
+        return Trait(", ".join(self.words[cluster][:3]) or "no telling words", "")
+
+
+Profile = NumberProfile | CategoryProfile | CurveProfile | TextProfile
+
+
+def profile_columns(
+    columns: Columns, roles: dict[str, Role], preparation: Preparation, groups: Groups
+) -> list[Profile]:
+    """Profile the columns that were clustered on, then those left out that can be described."""
+    profiles: list[Profile] = []
+    for encoder in preparation.encoders:
+        column = columns[encoder.names[0]]
+        if isinstance(encoder, CurveEncoder):
+            profiles.append(CurveProfile.of(encoder, columns, groups))
+        elif isinstance(encoder, TextEncoder):
+            profiles.append(TextProfile.of(column, groups, is_used=True))
+        elif isinstance(encoder, NumberEncoder):
+            profiles.append(NumberProfile.of(column, groups, encoder.ruler))
+        else:
+            profiles.append(CategoryProfile.of(column, groups, is_used=True))
+    for name, role in roles.items():
+        column = columns[name]
+        if role.use != "left out" or not role.is_described:
+            continue
+        if (
+            column.spelling.kind != "label"
+            and column.n_distinct > 5
+            and role.reason != "identifier"
+        ):
+            profiles.append(NumberProfile.of(column, groups, None))
+        elif is_prose(column) and column.n_distinct > _MOST_LEVELS:
+            profiles.append(TextProfile.of(column, groups, is_used=False))
+        else:
+            profiles.append(CategoryProfile.of(column, groups, is_used=False))
+    return profiles
+
+
+def summary_frame(profiles: list[Profile], groups: Groups, names: list[str]) -> pl.DataFrame:
+    """One row a cluster, with each column's mean, commonest level or top words."""
+    columns = [
+        pl.Series("cluster", range(groups.k)),
+        pl.Series("name", names),
+        pl.Series("rows", groups.sizes),
+    ]
+    for profile in profiles:
+        if isinstance(profile, NumberProfile):
+            means = pl.Series(profile.name, profile.means, nan_to_null=True)
+            is_date = profile.column.spelling.kind == "date"
+            columns.append(means.floor().cast(pl.Int32).cast(pl.Date) if is_date else means)
+        elif isinstance(profile, CategoryProfile):
+            columns.append(pl.Series(profile.name, profile.levels)[profile.shares.argmax(axis=1)])
+        elif isinstance(profile, CurveProfile):
+            columns += map(pl.Series, profile.points, profile.means.T)
+        else:
+            columns.append(pl.Series(profile.name, map(", ".join, profile.words)))
+    return pl.DataFrame(dict(zip(unique_names(c.name for c in columns), columns, strict=True)))

@@ -1,0 +1,225 @@
+"""Decide what each column is for. What the user says overrules every guess."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from kentron.tables import curves
+from kentron.tables.columns import Column, Floats
+from kentron.tables.encoders import MAX_LEVELS, Columns, count_common_levels
+from kentron.tables.scaling import Outliers, Scale
+from kentron.tables.table import Table
+from kentron.tables.text import is_prose
+from kentron.tables.wording import listing
+
+Names = str | Sequence[str]
+Use = Literal["number", "category", "text", "curve", "weight", "left out"]
+
+RESULT_COLUMNS = ("cluster", "distance", "outlier")
+_ID_NAME = re.compile(
+    r"^(id|uid)\b|\b(id|ids|uid|uuid|guid|sku|zip|zipcode|postcode|postal code|phone( number)?)$"
+    r"|^(customer|cust|client|user|member|account|order|product|item|row|record|store)id$"
+    r"|序号|编号|編號|学号|工号|卡号|番号|번호|[^\x00-\x7f]id$"
+)
+_SERIAL_NAME = re.compile(r"(\b(no|nr|num|number|code|key|index|ref)|#|№)\.?$|^unnamed\b|^row$")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user says about the columns."""
+
+    columns: Names = ()
+    ignore: Names = ()
+    categorical: Names = ()
+    text: Names = ()
+    weight: str | None = None
+    scale: Scale = "standard"
+    outliers: Outliers = "clip"
+    log: bool = True
+    curves: bool | None = None
+    shape: bool = False
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("scale", get_args(Scale)), ("outliers", get_args(Outliers))):
+            if (value := getattr(self, name)) not in allowed:
+                raise ValueError(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
+        if self.shape and self.curves is False:
+            raise ValueError("--shape compares curves, so it cannot go with --no-curves.")
+
+
+class Role(NamedTuple):
+    use: Use
+    reason: str = ""  # Why the column is left out.
+    is_described: bool = True  # Whether profiles show it.
+
+
+_IDENTIFIER = Role("left out", "identifier", is_described=False)
+_PROSE = Role("left out", "free text; --text uses it")
+
+
+def choose_roles(table: Table, columns: Columns, choices: Choices) -> dict[str, Role]:
+    told = _told_uses(table, choices)
+    wanted = table.find_all(choices.columns)
+    if both := [name for name in wanted if told.get(name) == "left out"]:
+        raise ValueError(f"'{both[0]}' is in both --columns and --ignore. Remove it from one.")
+    earlier = RESULT_COLUMNS if set(RESULT_COLUMNS) <= set(columns) else ()
+
+    roles = {}
+    for name, column in columns.items():
+        use = told.get(name)
+        if use == "weight":
+            roles[name] = Role(use)
+        elif use == "left out" or (use is None and wanted and name not in wanted):
+            roles[name] = _left_out(column, "as asked")
+        elif name in earlier and name not in wanted:
+            roles[name] = Role("left out", "earlier result", is_described=name == "cluster")
+        elif use is not None:
+            roles[name] = _uselessness(column) or Role(use)
+        else:
+            roles[name] = _guess(column, is_wanted=name in wanted)
+
+    roles |= dict.fromkeys(_curve_points(columns, roles, told, choices), Role("curve"))
+    if not any(role.use in ("number", "category", "curve", "text") for role in roles.values()):
+        roles |= _last_resort(table, roles, columns)
+    return roles
+
+
+def roles_beside(columns: Columns, weight: str | None) -> dict[str, Role]:
+    """The roles of the columns that a model does not cluster on."""
+    return {
+        name: Role("weight") if name == weight else _left_out(column, "not in the model")
+        for name, column in columns.items()
+    }
+
+
+def _left_out(column: Column, reason: str) -> Role:
+    return Role("left out", reason, not column.doubt and _guess(column).is_described)
+
+
+def _told_uses(table: Table, choices: Choices) -> dict[str, Use]:
+    options: list[tuple[str, Use, list[str]]] = [
+        ("--ignore", "left out", table.find_all(choices.ignore)),
+        ("--categorical", "category", table.find_all(choices.categorical)),
+        ("--text", "text", table.find_all(choices.text)),
+        ("--weight", "weight", [] if choices.weight is None else [table.find(choices.weight)]),
+    ]
+    told: dict[str, Use] = {}
+    for option, use, names in options:
+        for name in names:
+            if name in told:
+                raise ValueError(f"'{name}' is in {option} and another option. Remove it from one.")
+            told[name] = use
+    return told
+
+
+def _uselessness(column: Column) -> Role | None:
+    if column.spelling.kind == "label":
+        is_empty = (column.sample == "").all()
+        is_constant = (
+            column.sample.str.to_lowercase().n_unique() <= 1 and len(column.levels.keys) == 1
+        )
+    else:
+        is_empty, is_constant = column.n_distinct == 0, column.n_distinct == 1
+    if is_empty or is_constant:
+        return Role("left out", "empty" if is_empty else "constant", is_described=False)
+    return None
+
+
+def _guess(column: Column, is_wanted: bool = False) -> Role:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", column.name).casefold()
+    if not is_wanted and _ID_NAME.search(name) and column.cells.n_unique() > 1:
+        has_few_levels = column.cells.n_unique() <= min(MAX_LEVELS, len(column.cells) / 5)
+        return Role("left out", "identifier", is_described=has_few_levels)
+    if useless := _uselessness(column):
+        return useless
+    if column.spelling.kind == "label":
+        return _guess_for_labels(column, is_wanted)
+    n_rows, ordered = len(column.cells), column.ordered
+    if not is_wanted and len(ordered) < 0.3 * n_rows:
+        return Role("left out", "mostly empty")
+    if not is_wanted and column.spelling.kind == "number" and _is_serial(column, name):
+        return _IDENTIFIER
+    is_flag = column.n_distinct == 2 and column.spelling.kind == "number" and n_rows >= 20
+    return Role("category" if is_flag and set(ordered[[0, -1]]) <= {-1, 0, 1, 2} else "number")
+
+
+def _guess_for_labels(column: Column, is_wanted: bool) -> Role:
+    n_rows = len(column.cells)
+    if column.sample.n_unique() > 0.8 * len(column.sample) and len(column.sample) > 5:
+        is_category = False  # Known without grouping all of its rows.
+    else:
+        counts = column.levels.counts
+        n_covered = counts[: count_common_levels(column)].sum()
+        is_category = n_covered > 0.5 * n_rows and len(counts) <= max(4, 0.6 * n_rows)
+    if is_category:
+        return Role("category")
+    if is_prose(column):
+        return Role("text") if is_wanted else _PROSE
+    if is_wanted:
+        return Role("category")
+    return _IDENTIFIER if column.n_distinct > n_rows / 2 else Role("left out", "too many levels")
+
+
+def _is_serial(column: Column, name: str) -> bool:
+    ordered = column.ordered
+    if column.n_distinct < 0.95 * len(ordered) or column.spelling.unit or (ordered % 1).any():
+        return False
+    if _SERIAL_NAME.search(name):
+        return True
+    is_count = ordered[-1] - ordered[0] < 1.1 * len(ordered) and len(ordered) >= 10
+    # Account and phone numbers: long, and all of one length. So are Unix times, though.
+    is_long = ordered[0] >= 1e8 and len(f"{ordered[0]:.0f}") == len(f"{ordered[-1]:.0f}")
+    is_time = ordered[0] > 9e8 and ordered[-1] < 2.2e9
+    return bool(is_count or (is_long and not is_time and len(ordered) >= 30))
+
+
+def _curve_points(
+    columns: Columns, roles: dict[str, Role], told: dict[str, Use], choices: Choices
+) -> list[str]:
+    if choices.curves is False:
+        return []
+    # A point may be constant, as solar power is at night, or take two values.
+    candidates = [
+        column
+        for name, column in columns.items()
+        if name not in told
+        and column.spelling.kind == "number"
+        and (roles[name].use in ("number", "category") or roles[name].reason == "constant")
+    ]
+    run = curves.longest_run(candidates)
+    if not choices.curves and not choices.shape:
+        is_varied = sum(roles[column.name].use == "number" for column in run) > len(run) / 3
+        return [column.name for column in run] if is_varied and curves.look_like_curves(run) else []
+    if len(run or candidates) < 2:
+        raise ValueError("A curve needs at least two columns of numbers. Check --columns.")
+    return [column.name for column in run or candidates]
+
+
+def _last_resort(table: Table, roles: dict[str, Role], columns: Columns) -> dict[str, Role]:
+    """A table that has nothing else is clustered on its text, or else on its only column."""
+    if prose := [name for name, role in roles.items() if role == _PROSE]:
+        return dict.fromkeys(prose, Role("text"))
+    if list(roles.values()) == [_IDENTIFIER]:
+        ((name, column),) = columns.items()
+        return {name: Role("text" if column.spelling.kind == "label" else "number")}
+    reasons = listing([f"{name} ({role.reason or role.use})" for name, role in roles.items()])
+    raise ValueError(
+        f"{table.name} has no column to cluster on: {reasons}. Name some with --columns or --text."
+    )
+
+
+def read_weights(column: Column) -> Floats:
+    if column.spelling.kind != "number":
+        raise ValueError(f"The weights in '{column.name}' are not numbers. Pick another --weight.")
+    weights = column.values
+    if len(bad := np.flatnonzero(~(weights >= 0))):
+        raise ValueError(
+            f"Record {bad[0] + 1:,} has the weight '{column.text[int(bad[0])] or ''}' in "
+            f"'{column.name}'. Every weight must be a number, zero or more."
+        )
+    if not weights.any():
+        raise ValueError(f"All weights in '{column.name}' are zero. Pick another --weight.")
+    return weights

@@ -1,0 +1,100 @@
+"""A table as it was read, and how its columns are found by name."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from kentron.tables.wording import listing
+
+Decimal = Literal["point", "comma"]
+DateOrder = Literal["day-first", "month-first"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a file. Whatever is left at None is detected."""
+
+    sheet: str | None = None
+    header_row: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: Decimal | None = None
+    dates: DateOrder | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every row under the header, with its cells untouched."""
+
+    cells: pl.DataFrame
+    headers: list[str]  # As written: they may repeat, unlike the names of `cells`.
+    is_record: pl.Series | None = None  # False for totals, units and footnotes; None if all are.
+    notes: tuple[str, ...] = ()
+    name: str = "table"
+    path: Path | None = None
+    separator: str | None = None
+    reading: Reading = Reading()
+
+    @cached_property
+    def records(self) -> pl.DataFrame:
+        return self.cells if self.is_record is None else self.cells.filter(self.is_record)
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.cells.columns:
+            found.setdefault(loose_name(name), []).append(name)
+        return found
+
+    def match(self, name: str) -> str | None:
+        """Find a column by its name or, failing that, whatever its case and punctuation."""
+        alike = self._by_loose_name.get(loose_name(name), [])
+        if name in alike:
+            return name
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, name: str) -> str:
+        if (found := self.match(name)) is not None:
+            return found
+        columns = self.cells.columns
+        close = [column for column in columns if loose_name(name) in loose_name(column)]
+        close = close or difflib.get_close_matches(name, columns, n=1)
+        hint = f"Did you mean '{close[0]}'?" if close else f"It has {listing(columns, 12)}."
+        raise ValueError(f"{self.name} has no column '{name}'. {hint}")
+
+    def find_all(self, names: str | Iterable[str]) -> list[str]:
+        """Find columns given one by one, or joined by commas (which a name may hold too)."""
+        found = []
+        for joined in [names] if isinstance(names, str) else names:
+            parts = [part for part in str(joined).split(",") if part.strip()]
+            while parts:
+                sizes = range(2, min(len(parts), 5) + 1)
+                longer = (n for n in sizes if self.match(",".join(parts[:n])))
+                size = 1 if self.match(parts[0]) else next(longer, 1)
+                found.append(self.find(",".join(parts[:size]).strip()))
+                del parts[:size]
+        return list(dict.fromkeys(found))
+
+
+def loose_name(name: str) -> str:
+    return re.sub(r"[\s_,.()\[\]-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def unique_names(headers: Iterable[str]) -> list[str]:
+    """Tidy the headers, name the empty ones by position and number the repeats."""
+    names: dict[str, None] = {}
+    for position, header in enumerate(headers, start=1):
+        name = stem = unicodedata.normalize("NFC", " ".join(header.split())) or f"column {position}"
+        repeat = 1
+        while name in names:
+            repeat += 1
+            name = f"{stem} ({repeat})"
+        names[name] = None
+    return list(names)
