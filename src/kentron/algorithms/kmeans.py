@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from kentron.algorithms import seeding
-from kentron.algorithms.lloyd import Run, Stop, lloyd
-from kentron.algorithms.progress import Progress, StepObserver
+from kentron.algorithms.descent import Descent, Solution
+from kentron.algorithms.lloyd import GOING, Stop
+from kentron.algorithms.progress import SILENT, Progress, StepObserver
+from kentron.algorithms.sample import ROWS_PER_CLUSTER, sensitivity_sample
+from kentron.algorithms.search import EFFORTS, LEAST_GAIN, improve
 from kentron.backends.checks import (
     as_centers,
     as_matrix,
@@ -24,16 +27,6 @@ from kentron.kernels.sweep import MAX_CLUSTERS
 Init = str | Array | Callable[..., Any]
 
 _STARTS = ("k-means++", "random", "box")
-_NO_ROWS = np.zeros(0, np.intp)
-
-
-class Solution(NamedTuple):
-    centers: Array  # float32 for float32 rows, else float64
-    labels: Array
-    distances: Array
-    inertia: float
-    n_iter: int
-    weights: Array  # each cluster's share of the total weight
 
 
 def fit(
@@ -60,6 +53,7 @@ def fit(
     k = check_n_clusters(n_clusters, X.shape[0])
     stop = _check_stop(max_iter, tol)
     _check_resources(n_jobs, precompute_distances)
+    check_choice("search", search, tuple(EFFORTS))
     n_starts = count_starts(init, n_init)
     reach = 0.0
     if is_array(init):
@@ -69,15 +63,34 @@ def fit(
         X, sample_weight, n_clusters=k, reach=reach, n_jobs=n_jobs, precompute=precompute_distances
     )
     random = as_random_state(random_state)
-    progress = Progress(rows, bool(verbose), on_step)
+    progress = Progress(bool(verbose), on_step)
 
-    best = None
-    for _ in range(n_starts):
-        solution = _solve(rows, _start(rows, k, init, random), stop, progress)
-        if best is None or solution.inertia < best.inertia:
-            best = solution
-    assert best is not None
-    return best
+    given = not isinstance(init, str)
+    effort = None if given or k == 1 else EFFORTS[search]
+    field = rows
+    if effort and rows.shape[0] > 4 * (size := max(effort.sample, ROWS_PER_CLUSTER * k)):
+        field = sensitivity_sample(rows, size, random, k)
+        field = field if field.shape[0] > k else rows
+
+    starts = (_start(field, k, init, random) for _ in range(n_starts))
+    runs = (Descent(field, start, stop, progress if field is rows else SILENT) for start in starts)
+    best = next(runs) if n_starts == 1 else min(runs, key=Descent.inertia)
+    n_iter, centers, outdated = best.run.n_iter, best.run.totals.means, field is not rows
+    if effort and best.run.ending != GOING:
+        found = improve(field, centers, k, random, effort)
+        if found.cost < best.run.totals.scatter.sum() * (1 - LEAST_GAIN):
+            progress.say(f"Search lowered the inertia to {field.outward_cost(found.cost)}.")
+            centers, outdated = found.centers, True
+    if outdated:
+        del best
+        best = Descent(rows, centers, stop, progress)
+    return best.solution(n_iter if field is rows else best.run.n_iter, renumber=not given)
+
+
+def polish(rows: LocalRows, centers: Array) -> Solution:
+    """Run Lloyd's algorithm on all rows from `centers`, which are in the kernels' units."""
+    descent = Descent(rows, centers, Stop(300, 1e-4), SILENT)
+    return descent.solution(descent.run.n_iter, renumber=True)
 
 
 def predict(X: Any, centers: Any, sample_weight: Any = None, n_jobs: int | None = None) -> Nearest:
@@ -109,17 +122,6 @@ def _start(rows: LocalRows, k: int, init: Init, random: np.random.RandomState) -
         choose = seeding.random_rows if init == "random" else seeding.plus_plus
         centers = rows.take(choose(rows, k, random))
     return rows.inward(centers)
-
-
-def _solve(rows: LocalRows, start: Array, stop: Stop, progress: Progress) -> Solution:
-    points = rows.points(len(start))
-    run: Run = lloyd(points, start, stop, progress.begin())
-    progress.end(run)
-    # The labels are for the centers as the user gets them: from fresh sums, and rounded.
-    means = points.move(_NO_ROWS, _NO_ROWS).means
-    centers = rows.outward(means).astype(rows.matrix.dtype)
-    weights = points.assign(rows.inward(centers)).weights
-    return Solution(centers, *points.nearest(), run.n_iter, weights / weights.sum())
 
 
 def is_array(init: Init) -> bool:

@@ -13,6 +13,9 @@ from kentron.kernels.memory import empty, zeros
 GOING, NO_ROW_MOVED, SMALL_SHIFT = range(3)
 
 
+Watch = Callable[[int, Array, Totals], None]
+
+
 class Stop(NamedTuple):
     max_iter: int
     tol: float  # of the centers' squared shift, as a share of the mean variance of the columns
@@ -27,16 +30,13 @@ class Run(NamedTuple):
 
 
 @portable
-def lloyd(
-    points: Points, centers: Array, stop: Stop, watch: Callable[[int, Array, Totals], None] | None
-) -> Run:
+def lloyd(points: Points, centers: Array, stop: Stop, watch: Watch) -> Run:
     """`watch` sees each assignment: the step's number, the centers that it used, and its totals."""
     step, ending, tolerance = 0, GOING, 0.0
     while True:
         step += 1
         totals = points.assign(centers)
-        if watch is not None:
-            watch(step, centers, totals)
+        watch(step, centers, totals)
         if step == 1:
             tolerance = stop.tol * mean_variance(totals)
         shift, n_empty = survey_step(centers, totals.means, totals.counts)
@@ -48,6 +48,11 @@ def lloyd(
         if ending != GOING or step == stop.max_iter:
             return Run(totals, step, ending, shift, tolerance)
         centers = totals.means
+
+
+@portable
+def unwatched(step: int, centers: Array, totals: Totals) -> None:
+    pass
 
 
 @portable
@@ -71,6 +76,12 @@ def _refill(points: Points, totals: Totals, n_empty: int) -> tuple[Totals, bool]
     if n_taken == 0:  # there are fewer distinct rows than clusters
         return totals, False
     return points.move(rows[:n_taken], takers[:n_taken]), True
+
+
+def cost_of(centers: Array, totals: Totals) -> float:
+    """The inertia of the assignment to `centers` that gave these totals."""
+    shifts = ((totals.means - centers) ** 2).sum(axis=1)
+    return float(totals.scatter.sum() + (totals.weights * shifts).sum())
 
 
 @kernel

@@ -18,7 +18,7 @@ def plus_plus(
     """The indices of `k` rows, by greedy k-means++ (Arthur and Vassilvitskii, 2007)."""
     n_trials = n_trials or 2 + int(math.log(k))
     uniforms = random.random_sample(1 + (k - 1) * n_trials)
-    return rows.run(4 * len(uniforms), _plus_plus_in_memory, rows.data, uniforms, k, n_trials)
+    return rows.run(_plus_plus_in_memory, rows.data, uniforms, k, n_trials)
 
 
 @portable

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,23 @@ class LocalRows:
 
     def outward_cost(self, cost: float) -> float:
         exponent = 2 * self.exponent + self.weight_exponent
-        return float(np.ldexp(cost, -exponent)) if exponent else cost
+        if not exponent:
+            return cost
+        with np.errstate(over="ignore"):  # past float64's range, infinity is the right answer
+            return float(np.ldexp(cost, -exponent))
+
+    def rounded(self, centers: Array) -> Array:
+        """The nearest centers that the user's float type can hold."""
+        return self.inward(self.outward(centers).astype(self.matrix.dtype, copy=False))
+
+    def subset(self, rows: Array, factors: Array | None) -> "LocalRows":
+        """A copy of these rows in the same units, with their weights multiplied by `factors`."""
+        matrix, crew, weights = self.matrix[rows], self.data.crew, self.data.weights
+        weights = weights[rows] if len(weights) else weights
+        if factors is not None:
+            weights = weights * factors if len(weights) else factors
+        data = _data(_frame(matrix, self.exponent, crew)[0], weights, crew)
+        return replace(self, matrix=matrix, data=data, keep_margins=True)
 
     def take(self, rows: Array) -> Array:
         """These rows, dense and in the user's units."""
@@ -63,13 +79,8 @@ class LocalRows:
         low, high = X.min(axis=0), X.max(axis=0)
         return (low.toarray().ravel(), high.toarray().ravel()) if is_sparse(X) else (low, high)
 
-    def run(
-        self, n_centers: float, kernel: Callable[..., threads.Result], *arguments: Any
-    ) -> threads.Result:
-        """Call a kernel that measures each row against about so many centers."""
-        return threads.run(
-            self.data.crew, self.data.rows.values.size * n_centers, kernel, *arguments
-        )
+    def run(self, kernel: Callable[..., threads.Result], *arguments: Any) -> threads.Result:
+        return threads.run(self.data.crew, kernel, *arguments)
 
     def points(self, n_clusters: int) -> "LocalPoints":
         return LocalPoints(
@@ -84,20 +95,20 @@ class LocalRows:
 
     def _label(self, centers: Array) -> Any:
         labeling = new_labeling(self.data, len(centers), False)
-        self.run(len(centers), assignment.label, self.data, labeling, centers)
+        self.run(assignment.label, self.data, labeling, centers)
         return labeling
 
     def measure(self, labeling: Any) -> Nearest:
         """The result of a sweep, in the user's units."""
         distances = np.empty(self.shape[0])
-        inertia = self.run(1, assignment.distances, self.data, labeling, distances)
+        inertia = self.run(assignment.distances, self.data, labeling, distances)
         labels = labeling.labels.view(np.int32)
         return Nearest(labels, self.outward(distances), self.outward_cost(inertia))
 
     def all_distances(self, centers: Array) -> Array:
         """From each row to each center, in the user's units and the rows' type."""
         out = np.empty((self.shape[0], len(centers)), self.data.rows.values.dtype)
-        self.run(4 * len(centers), all_distances, self.data, centers, out)
+        self.run(all_distances, self.data, centers, out)
         return self.outward(out).astype(self.matrix.dtype, copy=False)
 
 
@@ -109,13 +120,21 @@ class LocalPoints:
     state: assignment.Assignment
 
     def assign(self, centers: Array) -> Totals:
-        return self.rows.run(len(centers), assignment.assign, self.state, centers)
+        return self.rows.run(assignment.assign, self.state, centers)
 
     def farthest(self, count: int) -> tuple[Array, Array]:
-        return self.rows.run(1, assignment.farthest, self.state, count)
+        return self.rows.run(assignment.farthest, self.state, count)
 
     def move(self, rows: Array, clusters: Array) -> Totals:
-        return self.rows.run(1, assignment.move, self.state, rows, clusters)
+        return self.rows.run(assignment.move, self.state, rows, clusters)
+
+    def renumber(self, order: Array) -> None:
+        """Cluster `order[i]` becomes cluster `i`."""
+        labeling = self.state.labeling
+        numbers = np.argsort(order).astype(np.uint32)
+        numbers.take(labeling.labels, out=labeling.labels, mode="clip")
+        for table in (labeling.centers, *self.state.ledger):
+            table[:] = table.take(order, axis=0)
 
     def nearest(self) -> Nearest:
         return self.rows.measure(self.state.labeling)
@@ -137,16 +156,17 @@ def as_points(
     """
     matrix = as_matrix(X)
     n_rows = matrix.shape[0]
-    values = matrix.data[: matrix.nnz] if is_sparse(matrix) else matrix
-    crew = threads.hire(n_jobs, (values.size + 4 * n_rows) * (n_clusters + 8))
+    values = _values(matrix)
+    n_blocks = -(-n_rows // block_size(n_rows))
+    crew = threads.hire(n_jobs, (values.size + 4 * n_rows) * (n_clusters + 8), n_blocks)
 
-    rows, largest, spread = _frame(matrix, values, crew)
+    rows, largest, spread = _frame(matrix, 0, crew)
     if math.isnan(largest):
         refuse_non_finite(matrix)
     exponent, largest = 0, max(largest, reach)
     if largest > 2.0**_LARGEST_EXPONENT or 0 < spread < _LEAST_SPREAD:
         exponent = _LARGEST_EXPONENT - math.frexp(largest)[1]
-        rows = _frame(matrix, np.ldexp(values, exponent, dtype=np.float64), crew)[0]
+        rows = _frame(matrix, exponent, crew)[0]
 
     weights, weight_exponent = _NO_WEIGHTS, 0
     if sample_weight is not None:
@@ -154,20 +174,28 @@ def as_points(
         if abs(size := math.frexp(weights.max())[1]) > _WEIGHT_EXPONENT:
             weights, weight_exponent = np.ldexp(weights, -size), -size
 
-    block = block_size(n_rows)
-    data = Data(rows, _read_only(weights), block, -(-n_rows // block), crew)
     affordable = 4 * n_rows <= max(values.nbytes // 2, _ALWAYS_AFFORDABLE)
     keep_margins = affordable if precompute == "auto" else bool(precompute)
-    return LocalRows(matrix, data, exponent, weight_exponent, keep_margins)
+    return LocalRows(matrix, _data(rows, weights, crew), exponent, weight_exponent, keep_margins)
 
 
-def _frame(matrix: Any, values: Array, crew: Crew) -> tuple[Dense | Csr, float, float]:
+def _data(rows: Dense | Csr, weights: Array, crew: Crew) -> Data:
+    block = block_size(rows.n_rows)
+    return Data(rows, _read_only(weights), block, -(-rows.n_rows // block), crew)
+
+
+def _values(matrix: Any) -> Array:
+    return matrix.data[: matrix.nnz] if is_sparse(matrix) else matrix
+
+
+def _frame(matrix: Any, exponent: int, crew: Crew) -> tuple[Dense | Csr, float, float]:
     """The rows as the kernels take them, their largest magnitude, and their typical spread."""
     n_rows, n_columns = matrix.shape
-    values = _read_only(values)
+    values = _values(matrix)
+    values = _read_only(np.ldexp(values, exponent, dtype=np.float64) if exponent else values)
     table = values if values.ndim == 2 else values[:, None]
     origin = np.zeros(table.shape[1] + 3, values.dtype)
-    largest, spread = threads.run(crew, values.size, survey, crew, table, origin)
+    largest, spread = threads.run(crew, survey, crew, table, origin)
     if is_sparse(matrix) or not 0 < spread < math.inf:
         spread = largest
     most = np.finfo(values.dtype).maxexp - 2

@@ -7,15 +7,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-import numpy as np
-
-from kentron.kernels.crew import MAX_THREADS, STAY, Crew, new_board, serve
+from kentron.kernels.crew import MAX_THREADS, STAY, Crew, new_board, new_pulse, serve
 
 Result = TypeVar("Result")
 
-# In multiply-adds: what is worth a second thread, and what may take a good part of a second.
+# Work is counted in multiply-adds.
 _WORK_PER_THREAD = 100_000
-_LONG_WORK = 2_000_000_000
+_WORK_BETWEEN_SIGNALS = 2_000_000_000  # some hundredths of a second
+_TASKS_BETWEEN_SIGNALS = 4096
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -65,7 +64,12 @@ class _Helpers:
                 serve(self.board, 0)  # load it here: a fork must not catch a helper compiling
                 self._threads.setdefault(seat, ThreadPoolExecutor(1, f"kentron-{seat}"))
             if shift is None or shift.done():
-                self._shifts[seat] = self._threads[seat].submit(serve, self.board, seat)
+                self._shifts[seat] = self._threads[seat].submit(self._work, seat)
+
+    def _work(self, seat: int) -> None:
+        serve(self.board, seat)
+        while self.board[STAY] >= seat:  # a kernel began while this thread waited for the GIL
+            serve(self.board, seat)
 
 
 _helpers = _Helpers()
@@ -73,28 +77,21 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _Helpers.__init__(_helpers))
 
 
-def hire(n_jobs: int | None, work: float) -> Crew:
+def hire(n_jobs: int | None, work: float, n_blocks: int) -> Crew:
     """A crew for passes of about `work` multiply-adds each."""
-    most = int(work // _WORK_PER_THREAD)
+    most = min(int(work // _WORK_PER_THREAD), n_blocks)
     size = min(most, count_threads(n_jobs)) if most > 1 else 1
-    return Crew(_helpers.board, size, np.zeros(1, np.int64))
+    period = min(int(n_blocks * _WORK_BETWEEN_SIGNALS / work), _TASKS_BETWEEN_SIGNALS)
+    return Crew(_helpers.board, size, new_pulse(period))
 
 
-def run(crew: Crew, work: float, kernel: Callable[..., Result], *arguments: Any) -> Result:
-    """Call a kernel with the crew at hand. A long one can be interrupted."""
-    if crew.size == 1 and work < _LONG_WORK:
+def run(crew: Crew, kernel: Callable[..., Result], *arguments: Any) -> Result:
+    """Call a kernel with the crew at hand."""
+    if crew.size == 1:
         return kernel(*arguments)
     try:
         crew.board[STAY] = crew.size - 1
         _helpers.rally(crew.size)
-        if work < _LONG_WORK:
-            return kernel(*arguments)
-        # Python handles Ctrl-C in the main thread only, and not while that is in a kernel.
-        with ThreadPoolExecutor(1) as leader:
-            try:
-                return leader.submit(kernel, *arguments).result()
-            except BaseException:
-                crew.cancelled[0] = 1
-                raise
+        return kernel(*arguments)
     finally:
         crew.board[STAY] = 0

@@ -38,27 +38,34 @@ _TASK_ARGUMENTS = (types.intp, types.intp, types.intp)  # packed arguments, task
 class Crew(NamedTuple):
     board: Array
     size: int
-    cancelled: Array  # one flag; setting it ends the kernel at its next `share`
+    pulse: Array  # see `new_pulse`
 
 
 def new_board() -> Array:
     return np.zeros(_CURSORS + MAX_THREADS * _LINE, np.int64)
 
 
+def new_pulse(period: int) -> Array:
+    """The leader looks for Ctrl-C every `period` tasks: that, the tasks since, and whether seen."""
+    return np.array([period, 0, False], np.int64)
+
+
 @inline
 def share(crew: Crew, n_tasks: int, work: Any, arguments: Any) -> None:
     """Call `work(task, seat, *arguments)` for each task. No two threads have the same seat."""
-    function, packed = _bind(work, arguments, crew.cancelled)
-    _lead(crew.board, min(crew.size, n_tasks), n_tasks, function, packed)
-    if _read(crew.cancelled, 0):
-        _raise_interrupted()
+    function, packed = _bind(work, arguments)
+    _lead(crew, n_tasks, function, packed)
+    if crew.pulse[2] != 0:
+        _raise_pending()
 
 
 @inner
-def _lead(board: Array, n_seats: int, n_tasks: int, function: int, arguments: int) -> None:
+def _lead(crew: Crew, n_tasks: int, function: int, arguments: int) -> None:
+    board, n_seats = crew.board, min(crew.size, n_tasks)
     if n_seats < 2 or _swap(board, _TAKEN, 1):
         for task in range(n_tasks):
-            _call(function, arguments, task, 0)
+            if not _interrupted(crew.pulse):
+                _call(function, arguments, task, 0)
         return
     board[_FUNCTION] = function
     board[_ARGUMENTS] = arguments
@@ -68,7 +75,7 @@ def _lead(board: Array, n_seats: int, n_tasks: int, function: int, arguments: in
         board[_CURSORS + seat * _LINE] = n_tasks * seat // n_seats
     board[_N_JOBS] += 1
     _swap(board, _JOB, board[_N_JOBS])
-    _take_tasks(board, 0)
+    _take_tasks(board, 0, crew.pulse)
     _swap(board, _JOB, 0)
     polls = 0
     while _read(board, _INSIDE):
@@ -91,7 +98,7 @@ def serve(board: Array, seat: int) -> None:
             # Announce first and look again: the leader closes first and then counts.
             _add(board, _INSIDE, 1)
             if _read(board, _JOB) == job and seat < board[_N_SEATS]:
-                _take_tasks(board, seat)
+                _take_tasks(board, seat, board[:0])
                 polls = 0
             _add(board, _INSIDE, -1)
             done = job
@@ -101,7 +108,7 @@ def serve(board: Array, seat: int) -> None:
 
 
 @inner
-def _take_tasks(board: Array, seat: int) -> None:
+def _take_tasks(board: Array, seat: int, pulse: Array) -> None:
     """Do this seat's own run of tasks, whose rows its cache may hold, and then the others'."""
     n_tasks, n_seats = board[_N_TASKS], board[_N_SEATS]
     for turn in range(n_seats):
@@ -111,36 +118,40 @@ def _take_tasks(board: Array, seat: int) -> None:
             task = _add(board, _CURSORS + owner * _LINE, 1)
             if task >= end:
                 break
-            _call(board[_FUNCTION], board[_ARGUMENTS], task, seat)
+            if seat > 0 or not _interrupted(pulse):
+                _call(board[_FUNCTION], board[_ARGUMENTS], task, seat)
+
+
+@inner
+def _interrupted(pulse: Array) -> bool:
+    pulse[1] += 1
+    if pulse[1] >= pulse[0] and pulse[2] == 0:
+        pulse[1] = 0
+        pulse[2] = _run_signal_handlers()
+    return pulse[2] != 0
 
 
 @intrinsic
-def _bind(typing: Any, work: Any, arguments: Any, cancelled: Any) -> Any:
+def _bind(typing: Any, work: Any, arguments: Any) -> Any:
     """The address of a function that does one task, and that of its arguments on the stack."""
     work_signature = work.get_call_type(typing, (types.intp, types.intp, *arguments), {})
-    bundle = types.Tuple((arguments, cancelled))
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        packed = cgutils.alloca_once_value(builder, context.make_tuple(builder, bundle, values[1:]))
+        packed = cgutils.alloca_once_value(builder, values[1])
         kind = context.call_conv.get_function_type(types.none, _TASK_ARGUMENTS)
         function = ir.Function(builder.module, kind, builder.module.get_unique_name("task"))
         function.linkage = "internal"
 
         body = ir.IRBuilder(function.append_basic_block())
         address, task, seat = context.call_conv.get_arguments(function)
-        given, flag = cgutils.unpack_tuple(body, body.load(body.inttoptr(address, packed.type)))
-        flag = body.load_atomic(
-            context.make_array(cancelled)(context, body, flag).data, "monotonic", 8
-        )
-        with body.if_then(cgutils.is_null(body, flag)):
-            call = context.get_function(work, work_signature)
-            call(body, [task, seat, *cgutils.unpack_tuple(body, given)])
+        given = cgutils.unpack_tuple(body, body.load(body.inttoptr(address, packed.type)))
+        context.get_function(work, work_signature)(body, [task, seat, *given])
         context.call_conv.return_native_none(body)
 
         addresses = [builder.ptrtoint(pointer, cgutils.intp_t) for pointer in (function, packed)]
         return context.make_tuple(builder, signature.return_type, addresses)
 
-    return types.UniTuple(types.intp, 2)(work, arguments, cancelled), build
+    return types.UniTuple(types.intp, 2)(work, arguments), build
 
 
 @intrinsic
@@ -154,12 +165,26 @@ def _call(_: Any, function: Any, arguments: Any, task: Any, seat: Any) -> Any:
 
 
 @intrinsic
-def _raise_interrupted(_: Any) -> Any:
-    """A plain `raise` would allocate."""
+def _run_signal_handlers(_: Any) -> Any:
+    """Not zero if a handler raised. Its exception then waits for `_raise_pending`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(32), [])
+        check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
+        python = context.get_python_api(builder)
+        lock = python.gil_ensure()
+        status = builder.call(check, [])
+        python.gil_release(lock)
+        return status
+
+    return types.int32(), build
+
+
+@intrinsic
+def _raise_pending(_: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         with builder.if_then(cgutils.true_bit):
-            context.call_conv.return_user_exc(builder, InterruptedError)
+            context.call_conv.return_exc(builder)
 
     return types.none(), build
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, stack, zeros
+from kentron.kernels.memory import CACHE_LINE, Array, private, zeros
 from kentron.kernels.screen import REMOTE_SCORE, is_remote
 from kentron.kernels.simd import (
     COLUMN_LANES,
@@ -15,6 +15,7 @@ from kentron.kernels.simd import (
     item,
     load,
     load_columns,
+    prefetch,
     splat,
     store,
     total,
@@ -22,6 +23,7 @@ from kentron.kernels.simd import (
 )
 
 _PANEL = 6  # centers that are scored together
+_IN_ORDER = np.arange(EXACT_LANES, dtype=np.uint32)
 
 
 class Dense(NamedTuple):
@@ -65,20 +67,7 @@ class Dense(NamedTuple):
 
     @inline
     def squared_distance(self, row: int, targets: Array, center: int) -> float:
-        """The distance that defines "nearest": float64 differences, summed as NumPy would."""
-        X, d = self.values, self.n_columns
-        x, c = row * d, center * d
-        squared = 0.0
-        if d >= 8:
-            squares = splat(0.0, 8)
-            for j in range(0, d - 7, 8):
-                step = widen(load(X, x + j, 8)) - load(targets, c + j, 8)
-                squares = squares + step * step
-            squared = total(squares)
-        for j in range(d & -8, d):
-            one = item(X, x + j) - item(targets, c + j)
-            squared += one * one
-        return squared
+        return squared_gap(self.values, row, targets, center, self.n_columns)
 
     @inline
     def tile_size(self, lanes: int) -> int:
@@ -88,14 +77,14 @@ class Dense(NamedTuple):
     def squared_distances(self, start: int, targets: Array, tile: Array, out: Array) -> None:
         """Fill `out[center, lane]` for EXACT_LANES rows from `start`; the last row pads them."""
         d, k = self.n_columns, len(targets)
-        starts = stack(EXACT_LANES, np.intp)
-        for lane in range(EXACT_LANES):
-            starts[lane] = min(start + lane, self.n_rows - 1) * d
-        _transpose(self, starts, EXACT_LANES, tile, _as_they_are)
+        _transpose(self, start, _IN_ORDER, 0, EXACT_LANES, tile, _as_they_are)
+        ahead, line = (start + EXACT_LANES) * d, CACHE_LINE // self.values.itemsize
         for first in range(0, k, 2):
             second = min(first + 1, k - 1)
             to_first = to_second = splat(0.0, EXACT_LANES)
             for j in range(d):
+                prefetch(self.values, ahead)
+                ahead = min(ahead + line, (start + 2 * EXACT_LANES) * d)
                 x = load(tile, j * EXACT_LANES, EXACT_LANES)
                 a, b = x - item(targets, first * d + j), x - item(targets, second * d + j)
                 to_first, to_second = fma(a, a, to_first), fma(b, b, to_second)
@@ -123,27 +112,62 @@ class Dense(NamedTuple):
     @portable
     def score_space(self, n_seats: int, k: int) -> tuple[Array, Array]:
         """A tile and a table of scores for each thread."""
-        tiles = empty((n_seats, self.tile_size(LANES)), np.float32)
-        return tiles, empty((n_seats, k + _PANEL, LANES), np.float32)
+        tiles = private(n_seats, self.tile_size(LANES), np.float32)
+        return tiles, private(n_seats, (k + _PANEL) * LANES, np.float32)
 
     @inline
-    def score(self, rows: Array, panels: Array, k: int, tile: Array, scores: Array) -> Any:
-        """Fill `scores[center, lane]` with |z|^2 - 2 y.z for LANES rows, and return their |y|^2.
+    def prefetch_row(self, row: int) -> None:
+        d, line = self.n_columns, CACHE_LINE // self.values.itemsize
+        for j in range(0, d, line):
+            prefetch(self.values, row * d + j)
+        prefetch(self.values, row * d + d - 1)
 
-        Each row has a lane to itself, so no sum or minimum ever runs across a vector.
+    @inline
+    def prefetch_ahead(self, row: int) -> None:
+        """For a loop over the rows in order, which outruns the processor's own prefetch."""
+        if self.n_columns >= 16:
+            self.prefetch_row(row + 16)
+
+    @inline
+    def score(
+        self, start: int, due: Array, first: int, panels: Array, k: int, tile: Array, scores: Array
+    ) -> Any:
+        """Fill `scores[center, lane]` with |z|^2 - 2 y.z, and return the lanes' |y|^2.
+
+        A lane's row is `start + due[first + lane]`, and `due` goes on for another tile. Each row
+        has a lane to itself, so no sum or minimum ever runs across a vector.
         """
-        d = self.n_columns
-        starts = stack(LANES, np.intp)
-        for lane in range(LANES):
-            starts[lane] = item(rows, lane) * d
-        _transpose(self, starts, LANES, tile, _in_frame)
+        d, n_panels = self.n_columns, len(panels)
+        _transpose(self, start, due, first, LANES, tile, _in_frame)
         lengths = splat(np.float32(0), LANES)
         for j in range(d):
             y = load(tile, j * LANES, LANES)
             lengths = fma(y, y, lengths)
-        for panel in range(len(panels)):
+        # The next tile's rows arrive during the arithmetic. Narrow ones come unasked.
+        fetched, pace = 0, 0 if d < 8 else LANES // n_panels + 1
+        for panel in range(n_panels):
+            for lane in range(fetched, min(fetched + pace, LANES)):
+                self.prefetch_row(start + item(due, first + LANES + lane))
+            fetched += pace
             _score_panel(tile, d, panels, panel * (d + 1) * _PANEL, scores, panel * _PANEL * LANES)
         return lengths
+
+
+@inline
+def squared_gap(A: Array, row: int, B: Array, other: int, d: int) -> float:
+    """The distance that defines "nearest": float64 differences, summed as NumPy would."""
+    a, b = row * d, other * d
+    squared = 0.0
+    if d >= 8:
+        squares = splat(0.0, 8)
+        for j in range(0, d - 7, 8):
+            step = widen(load(A, a + j, 8)) - load(B, b + j, 8)
+            squares = squares + step * step
+        squared = total(squares)
+    for j in range(d & -8, d):
+        one = item(A, a + j) - item(B, b + j)
+        squared += one * one
+    return squared
 
 
 @inline
@@ -166,23 +190,26 @@ def _score_panel(tile: Array, d: int, panels: Array, start: int, scores: Array, 
 
 
 @inline
-def _transpose(rows: Dense, starts: Array, lanes: int, tile: Array, view: Any) -> None:
-    """Fill `tile[column, lane]` from the rows at the rising offsets `starts`, through `view`."""
+def _transpose(
+    rows: Dense, start: int, offsets: Array, first: int, lanes: int, tile: Array, view: Any
+) -> None:
+    """Fill `tile[column, lane]` with a `view` of the rising rows `start + offsets[first:]`."""
     X, d = rows.values, rows.n_columns
     for lane in range(0, lanes, COLUMN_LANES):
-        for j in range(0, d, 4):
-            at = j * lanes + lane
-            if item(starts, lane + COLUMN_LANES - 1) + j + 4 <= rows.n_rows * d:
-                a, b, c, e = load_columns(X, j, starts, lane)
+        last = start + item(offsets, first + lane + COLUMN_LANES - 1)
+        if last * d + (d + 3 & -4) <= rows.n_rows * d:
+            for j in range(0, d, 4):
+                a, b, c, e = load_columns(X, start * d + j, d, offsets, first + lane)
+                at = j * lanes + lane
                 store(tile, at, view(rows, j, a))
                 store(tile, at + lanes, view(rows, j + 1, b))
                 store(tile, at + 2 * lanes, view(rows, j + 2, c))
                 store(tile, at + 3 * lanes, view(rows, j + 3, e))
-            else:  # four at a time would read past the end of the array
-                for column in range(j, d):
-                    for r in range(lane, lane + COLUMN_LANES):
-                        value = item(X, item(starts, r) + column)
-                        tile[np.uintp(column * lanes + r)] = view(rows, column, value)
+        else:  # four columns at a time would read past the end of the array
+            for r in range(lane, lane + COLUMN_LANES):
+                row = min(start + item(offsets, first + r), rows.n_rows - 1)
+                for j in range(d):
+                    tile[np.uintp(j * lanes + r)] = view(rows, j, item(X, row * d + j))
 
 
 @inline

@@ -7,15 +7,15 @@ import numpy as np
 from kentron.kernels.crew import share
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inner, kernel, portable
-from kentron.kernels.memory import Array, empty, flatten
+from kentron.kernels.memory import Array, empty, flatten, private
 from kentron.kernels.simd import EXACT_LANES, item, load, sqrt, store
 
 
 @portable
 def distance_space(data: Data, k: int) -> tuple[Array, Array]:
     """The `tile` and the `out` of `squared_distances`, for each thread."""
-    tiles = empty((data.crew.size, data.rows.tile_size(EXACT_LANES)), np.float64)
-    return tiles, empty((data.crew.size, k, EXACT_LANES), np.float64)
+    tiles = private(data.crew.size, data.rows.tile_size(EXACT_LANES), np.float64)
+    return tiles, private(data.crew.size, k * EXACT_LANES, np.float64)
 
 
 @portable
@@ -37,6 +37,7 @@ def _measure_block(
     start, stop = data.span(block)
     cost = 0.0
     for row in range(start, stop):
+        data.rows.prefetch_ahead(row)
         squared = data.rows.squared_distance(row, targets, item(labels, row))
         distances[np.uintp(row)] = squared
         cost += data.weight(row) * squared
@@ -61,7 +62,7 @@ def _all_distances_block(
     table, flat, k = tables[seat], flatten(out), out.shape[1]
     for first in range(start, stop, EXACT_LANES):
         data.rows.squared_distances(first, targets, tiles[seat], table)
-        for at in range(0, table.size, EXACT_LANES):
+        for at in range(0, k * EXACT_LANES, EXACT_LANES):
             store(table, at, sqrt(load(table, at, EXACT_LANES)))
         for lane in range(min(EXACT_LANES, stop - first)):
             for center in range(k):

@@ -10,8 +10,10 @@ from numba.extending import intrinsic, lower_builtin, type_callable
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
+from kentron.kernels.jit import portable
+
 Array = NDArray[Any]
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def empty(shape: int | tuple[int, ...], dtype: Any) -> Array:
@@ -20,6 +22,12 @@ def empty(shape: int | tuple[int, ...], dtype: Any) -> Array:
 
 def zeros(shape: int | tuple[int, ...], dtype: Any) -> Array:
     return np.zeros(shape, dtype)
+
+
+@portable
+def private(n_owners: int, length: int, dtype: Any) -> Array:
+    """A line of scratch space for each thread, a page apart so that no prefetch reaches another."""
+    return empty((n_owners, (length + 15 & -16) + 1024), dtype)
 
 
 def _wrap(context: Any, builder: Any, kind: Any, data: Any, shape: Any, owner: Any) -> Any:
@@ -42,7 +50,7 @@ def _teach_numba(allocator: Callable[..., Array], clear: bool) -> None:
         size = cgutils.intp_t(kind.dtype.bitwidth // 8)
         for length in shape:
             size = builder.mul(size, length)
-        owner = context.nrt.meminfo_alloc_aligned(builder, size, _CACHE_LINE)
+        owner = context.nrt.meminfo_alloc_aligned(builder, size, CACHE_LINE)
         data = context.nrt.meminfo_data(builder, owner)
         if clear:
             cgutils.memset(builder, data, size, 0)
@@ -64,7 +72,7 @@ def stack(_: Any, length: Any, dtype: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         with builder.goto_entry_block():
             data = builder.alloca(context.get_data_type(kind.dtype), length.literal_value)
-        data.align = _CACHE_LINE
+        data.align = CACHE_LINE
         return _wrap(context, builder, kind, data, [cgutils.intp_t(length.literal_value)], None)
 
     return kind(length, dtype), build

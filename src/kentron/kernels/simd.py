@@ -158,6 +158,20 @@ def item(_: Any, array: Any, offset: Any) -> Any:
     return array.dtype(array, types.intp), build
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch an element's cache line. An offset out of range is harmless."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        element = builder.gep(_data(context, builder, array, values[0]), [values[1]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, second_level, data = _INT32(0), _INT32(2), _INT32(1)
+        builder.call(function, [builder.bitcast(element, kind.args[0]), read, second_level, data])
+
+    return types.none(array, types.intp), build
+
+
 def _convert(context: Any, builder: Any, value: Any, kind: Vector, dtype: Any) -> Any:
     if kind.dtype == dtype:
         return value
@@ -222,17 +236,18 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def load_columns(_: Any, array: Any, offset: Any, starts: Any, first: Any) -> Any:
-    """Transpose 16 rows of 4 elements: row r starts at `offset + starts[first + r]`."""
+def load_columns(_: Any, array: Any, offset: Any, stride: Any, rows: Any, first: Any) -> Any:
+    """Transpose 16 runs of 4 elements: run r starts at `offset + stride * rows[first + r]`."""
     kind = types.UniTuple(Vector(array.dtype, COLUMN_LANES), 4)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = builder.gep(_data(context, builder, array, values[0]), [values[1]])
-        table = builder.gep(_data(context, builder, starts, values[2]), [values[3]])
+        table = builder.gep(_data(context, builder, rows, values[3]), [values[4]])
         quad = context.get_value_type(Vector(array.dtype, 4))
 
         def row(r: int) -> Any:
-            start = builder.load(builder.gep(table, [_INT32(r)]))
+            index = builder.zext(builder.load(builder.gep(table, [_INT32(r)])), cgutils.intp_t)
+            start = builder.mul(index, values[2])
             return builder.load(_pointer(builder, data, start, quad), align=1)
 
         def join(a: Any, b: Any) -> Any:
@@ -251,4 +266,4 @@ def load_columns(_: Any, array: Any, offset: Any, starts: Any, first: Any) -> An
             columns += [mix(ab, cd, 0, 1, 16, 17), mix(ab, cd, 2, 3, 18, 19)]
         return context.make_tuple(builder, kind, columns)
 
-    return kind(array, types.intp, starts, types.intp), build
+    return kind(array, types.intp, types.intp, rows, types.intp), build

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, stack, zeros
+from kentron.kernels.memory import Array, empty, private, stack, zeros
 from kentron.kernels.screen import REMOTE_SCORE, is_remote
-from kentron.kernels.simd import EXACT_LANES, LANES, fma, item, load, store
+from kentron.kernels.simd import EXACT_LANES, LANES, fma, item, load, prefetch, store
 
 _PANEL = 32  # centers that are scored together, one in each lane
 
@@ -87,7 +87,7 @@ class Csr(NamedTuple):
         for center in range(len(targets[0])):
             for lane in range(EXACT_LANES):
                 row = min(start + lane, self.n_rows - 1)
-                out[center, lane] = self.squared_distance(row, targets, center)
+                out[center * EXACT_LANES + lane] = self.squared_distance(row, targets, center)
 
     @portable
     def panels(self, centers: Array) -> Array:
@@ -109,25 +109,37 @@ class Csr(NamedTuple):
 
     @portable
     def score_space(self, n_seats: int, k: int) -> tuple[Array, Array]:
-        return empty((n_seats, 0), np.float32), empty((n_seats, k, LANES), np.float32)
+        return private(n_seats, 0, np.float32), private(n_seats, k * LANES, np.float32)
 
     @inline
-    def score(self, rows: Array, panels: Array, k: int, tile: Array, scores: Array) -> Any:
+    def prefetch_row(self, row: int) -> None:
+        prefetch(self.values, self.starts[row])
+        prefetch(self.columns, self.starts[row])
+
+    @inline
+    def prefetch_ahead(self, row: int) -> None:
+        pass
+
+    @inline
+    def score(
+        self, start: int, due: Array, first: int, panels: Array, k: int, tile: Array, scores: Array
+    ) -> Any:
         lengths, found = stack(LANES, np.float32), stack(_PANEL, np.float32)
         width = panels.shape[1]
         for lane in range(LANES):
-            begin, end = self.starts[rows[lane]], self.starts[rows[lane] + 1]
-            for first in range(0, k, _PANEL):
-                sums = load(panels, self.n_columns * width + first, _PANEL)
+            row = start + due[first + lane]
+            begin, end = self.starts[row], self.starts[row + 1]
+            for panel in range(0, k, _PANEL):
+                sums = load(panels, self.n_columns * width + panel, _PANEL)
                 length = np.float32(0)
                 for p in range(begin, end):
                     y = np.float32(item(self.values, p) * self.scale)
-                    sums = fma(load(panels, item(self.columns, p) * width + first, _PANEL), y, sums)
+                    sums = fma(load(panels, item(self.columns, p) * width + panel, _PANEL), y, sums)
                     length += y * y
                 lengths[lane] = length
                 store(found, 0, sums)
-                for slot in range(min(_PANEL, k - first)):
-                    scores[np.uintp(first + slot), lane] = found[slot]
+                for slot in range(min(_PANEL, k - panel)):
+                    scores[np.uintp((panel + slot) * LANES + lane)] = found[slot]
         return load(lengths, 0, LANES)
 
 

@@ -14,11 +14,11 @@ from kentron.kernels.data import MAX_BLOCK, Data
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, stack, zeros
 from kentron.kernels.screen import rank, relative_error, settle
-from kentron.kernels.simd import LANES, item
+from kentron.kernels.simd import LANES, bits, item, load, lowest_bit, splat
 
 MAX_CLUSTERS = 2**24  # `rank` holds a label in a float32
 
-_DUE_SIZE = MAX_BLOCK + LANES
+_DUE_SIZE = MAX_BLOCK + 2 * LANES
 _VERDICTS_SIZE = 3 * LANES
 # Each update rounds a margin, so it is pushed down by more than rounding could push it up.
 _DOWN = np.float32(1 - 2.0**-22)
@@ -83,27 +83,30 @@ def _sweep_block(
     tile, scores = tiles[seat], all_scores[seat]
     error = relative_error(rows.depth)
     start, stop = data.span(block)
-    due, batch = stack(_DUE_SIZE, np.uint32), stack(LANES, np.intp)
-    verdicts = stack(_VERDICTS_SIZE, np.float32)
+    due, verdicts = stack(_DUE_SIZE, np.uint32), stack(_VERDICTS_SIZE, np.float32)
 
     n_due = _list_due(labels, margins, shrink, start, stop, due)
     n_moves = 0
     for first in range(0, n_due, LANES):
-        for lane in range(LANES):
-            batch[lane] = start + item(due, first + lane)
-        rank(scores, k, rows.score(batch, panels, k, tile, scores), error, verdicts)
-        for lane in range(min(LANES, n_due - first)):
-            row = item(batch, lane)
-            label, margin = int(item(verdicts, lane)), item(verdicts, LANES + lane)
-            if not margin > 0:
-                label = settle(rows, row, targets, scores, k, lane, verdicts[2 * LANES + lane])
+        lengths = rows.score(start, due, first, panels, k, tile, scores)
+        rank(scores, k, lengths, error, verdicts)
+        n_lanes = min(LANES, n_due - first)
+        unsure = ~bits(splat(np.float32(0), LANES) < load(verdicts, LANES, LANES))
+        while unsure != 0 and lowest_bit(unsure) < n_lanes:
+            lane = lowest_bit(unsure)
+            row, limit = start + item(due, first + lane), item(verdicts, 2 * LANES + lane)
+            verdicts[lane] = settle(rows, row, targets, scores, k, lane, limit)
+            unsure &= unsure - 1
+        for lane in range(n_lanes):
+            offset, label = item(due, first + lane), np.int32(item(verdicts, lane))
+            row = np.uintp(start + offset)
             if len(margins):
-                margins[np.uintp(row)] = margin
-            if record and label != item(labels, row):
-                moves[np.uintp(start + n_moves), 0] = row - start
-                moves[np.uintp(start + n_moves), 1] = item(labels, row)
-                n_moves += 1
-            labels[np.uintp(row)] = label
+                margins[row] = item(verdicts, LANES + lane)
+            # Written in any case and kept only for a move, since a branch here is a coin toss.
+            moves[np.uintp(start + n_moves), 0] = offset
+            moves[np.uintp(start + n_moves), 1] = labels[row]
+            n_moves += record & (label != labels[row])
+            labels[row] = label
     labeling.n_moves[block] = n_moves
 
 
@@ -111,7 +114,7 @@ def _sweep_block(
 def _list_due(
     labels: Array, margins: Array, shrink: Array, start: int, stop: int, due: Array
 ) -> int:
-    """Shrink the margins, and list the offsets of those that ran out, padded to whole tiles."""
+    """Shrink the margins, and list the offsets of those that ran out, and two tiles of padding."""
     n_due = 0
     if len(margins):
         for offset in range(stop - start):
@@ -125,6 +128,6 @@ def _list_due(
         for offset in range(n_due):
             due[offset] = offset
     last = item(due, max(n_due - 1, 0))
-    for lane in range(LANES):
+    for lane in range(2 * LANES):
         due[np.uintp(n_due + lane)] = last
     return n_due

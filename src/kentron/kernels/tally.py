@@ -12,7 +12,7 @@ import numpy as np
 from kentron.kernels.crew import share
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, flatten, zeros
+from kentron.kernels.memory import Array, empty, flatten, private, zeros
 from kentron.kernels.simd import item
 from kentron.kernels.sweep import Labeling
 
@@ -64,8 +64,8 @@ def tally(data: Data, labeling: Labeling, ledger: Ledger, afresh: bool) -> Total
         n_terms = (rows.n_rows if afresh else 2 * n_moved) * (rows.values.size // rows.n_rows + 2)
         n_parts = n_terms // (4096 + 16 * ledger.sums.size)
         n_parts = max(1, min(n_parts, data.n_blocks, _MAX_PARTS))
-        parts = empty((n_parts - 1, k + 8, rows.n_columns + 2), np.float64)
-        part_counts = empty((n_parts - 1, k + 16), np.intp)
+        parts = private(n_parts - 1, ledger.sums.size, np.float64)
+        part_counts = private(n_parts - 1, k, np.intp)
         share(data.crew, n_parts, _book_part, (data, labeling, ledger, parts, part_counts, afresh))
         _add_parts(ledger, parts, part_counts)
         if _read_ledger(data, ledger, labeling.centers, totals) or afresh:
@@ -89,9 +89,9 @@ def _count_moves(data: Data, labeling: Labeling) -> int:
 def _open_ledger(data: Data, labels: Array, ledger: Ledger) -> None:
     """Clear it, and anchor each cluster at its heaviest row, which cannot be far from its mean."""
     k = n_open = len(ledger.counts)
-    _clear(ledger.sums, ledger.counts, 0, k)
+    _clear(flatten(ledger.sums), 0, ledger.sums.size)
     for cluster in range(k):
-        ledger.anchors[cluster] = 0
+        ledger.anchors[cluster] = ledger.counts[cluster] = 0
         ledger.peaks[cluster, 0] = ledger.peaks[cluster, 1] = 0
     for row in range(len(labels)):
         cluster = item(labels, row)
@@ -104,11 +104,9 @@ def _open_ledger(data: Data, labels: Array, ledger: Ledger) -> None:
 
 
 @inner
-def _clear(sums: Array, counts: Array, first: int, last: int) -> None:
-    for cluster in range(first, last):
-        counts[cluster] = 0
-        for j in range(sums.shape[1]):
-            sums[cluster, j] = 0
+def _clear(values: Array, start: int, stop: int) -> None:
+    for at in range(start, stop):
+        values[np.uintp(at)] = 0
 
 
 @inner
@@ -123,22 +121,27 @@ def _book_part(
     afresh: bool,
 ) -> None:
     """The first part books straight into the ledger."""
-    sums, counts = ledger.sums, ledger.counts
+    sums, counts = flatten(ledger.sums), ledger.counts
     if part > 0:
         sums, counts = parts[part - 1], part_counts[part - 1]
-        _clear(sums, counts, 0, len(ledger.counts))
-    flat, anchors, labels = flatten(sums), ledger.anchors, labeling.labels
+        _clear(sums, 0, ledger.sums.size)
+        _clear(counts, 0, len(ledger.counts))
+    anchors, labels = ledger.anchors, labeling.labels
     n_parts = len(parts) + 1
     for block in range(data.n_blocks * part // n_parts, data.n_blocks * (part + 1) // n_parts):
         start, stop = data.span(block)
         if afresh:
             for row in range(start, stop):
-                _book(data, row, item(labels, row), 1, anchors, flat, counts)
+                data.rows.prefetch_ahead(row)
+                _book(data, row, item(labels, row), 1, anchors, sums, counts)
         else:
-            for move in range(start, start + labeling.n_moves[block]):
+            end = start + labeling.n_moves[block]
+            for move in range(start, end):
+                data.rows.prefetch_row(start + item(labeling.moves, 2 * move))
+            for move in range(start, end):
                 row = start + item(labeling.moves, 2 * move)
-                _book(data, row, item(labeling.moves, 2 * move + 1), -1, anchors, flat, counts)
-                _book(data, row, item(labels, row), 1, anchors, flat, counts)
+                _book(data, row, item(labeling.moves, 2 * move + 1), -1, anchors, sums, counts)
+                _book(data, row, item(labels, row), 1, anchors, sums, counts)
 
 
 @inline
@@ -158,7 +161,7 @@ def _book(
 def _add_parts(ledger: Ledger, parts: Array, part_counts: Array) -> None:
     sums = flatten(ledger.sums)
     for part in range(len(parts)):
-        more = flatten(parts[part])
+        more = parts[part]
         for at in range(len(sums)):
             sums[at] += more[at]
         for cluster in range(len(ledger.counts)):
@@ -175,7 +178,7 @@ def _read_ledger(data: Data, ledger: Ledger, centers: Array, totals: Totals) -> 
         count = ledger.counts[cluster]
         squares = weight = scatter = 0.0
         if count == 0:
-            _clear(sums, ledger.counts, cluster, cluster + 1)
+            _clear(flatten(sums), cluster * (d + 2), (cluster + 1) * (d + 2))
             peaks[cluster, 0] = peaks[cluster, 1] = 0
             for j in range(d):
                 means[cluster, j] = centers[cluster, j]

@@ -1,0 +1,68 @@
+"""One run of Lloyd's algorithm, and the way from its last step to the result that users get."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kentron.algorithms.lloyd import GOING, Stop, cost_of, lloyd
+from kentron.algorithms.progress import Progress
+from kentron.backends.local import LocalRows
+from kentron.backends.points import Array, Totals
+
+_NO_ROWS = np.zeros(0, np.intp)
+_MOST_RENUMBERINGS = 4
+
+
+class Solution(NamedTuple):
+    centers: Array  # float32 for float32 rows, else float64
+    labels: Array
+    distances: Array
+    inertia: float
+    n_iter: int
+    weights: Array  # each cluster's share of the total weight
+
+
+class Descent:
+    def __init__(self, rows: LocalRows, start: Array, stop: Stop, progress: Progress) -> None:
+        self._rows, self._stop, self._progress = rows, stop, progress
+        self._points = rows.points(len(start))
+        self._descend(start)
+
+    def _descend(self, start: Array) -> None:
+        self.run = lloyd(self._points, start, self._stop, self._progress.begin(self._rows))
+        self._progress.end(self._rows, self.run)
+        self._final: tuple[Array, Totals] | None = None
+
+    def _finish(self) -> tuple[Array, Totals]:
+        """Assign the rows to the centers as users get them: from fresh sums, and rounded."""
+        if self._final is None:
+            centers = self._rows.rounded(self._points.move(_NO_ROWS, _NO_ROWS).means)
+            self._final = centers, self._points.assign(centers)
+        return self._final
+
+    def inertia(self) -> float:
+        """In the kernels' units."""
+        return cost_of(*self._finish())
+
+    def solution(self, n_iter: int, renumber: bool) -> Solution:
+        rows = self._rows
+        centers, totals = self._renumber() if renumber else self._finish()
+        labels, distances, inertia = self._points.nearest()
+        centers = rows.outward(centers).astype(rows.matrix.dtype)
+        shares = totals.weights / totals.weights.sum()
+        return Solution(centers, labels, distances, inertia, n_iter, shares)
+
+    def _renumber(self) -> tuple[Array, Totals]:
+        """Put the heaviest cluster first. A row halfway between two may then change sides."""
+        for _ in range(_MOST_RENUMBERINGS):
+            centers, totals = self._finish()
+            # Rounding in the sums must not tell equal weights apart.
+            shares = (totals.weights * (2**40 / totals.weights.sum())).round()
+            order = np.lexsort((*centers.T[::-1], -shares))
+            self._points.renumber(order)
+            centers = centers[order]
+            totals = self._points.assign(centers)
+            if totals.n_moved == 0 or self.run.ending == GOING:
+                return centers, totals
+            self._descend(totals.means)
+        return self._finish()
