@@ -1,8 +1,9 @@
 """Matplotlib pictures. Each takes `ax=` and returns it."""
 
+from kentron.plot._choice import choice
 from kentron.plot._clusters import clusters
 from kentron.plot._silhouette import silhouette
 from kentron.plot._steps import steps
 from kentron.plot._style import PALETTE
 
-__all__ = ["PALETTE", "clusters", "silhouette", "steps"]
+__all__ = ["PALETTE", "choice", "clusters", "silhouette", "steps"]

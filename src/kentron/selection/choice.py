@@ -1,27 +1,37 @@
 """How many clusters the rows form, and why."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentron.algorithms import kmeans
-from kentron.backends.checks import as_random_state
-from kentron.backends.local import as_points
+from kentron.algorithms.kmeans import polish
+from kentron.algorithms.sample import sensitivity_sample
+from kentron.backends.checks import as_random_state, is_sparse
+from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
-from kentron.selection.indices import calinski_harabasz, davies_bouldin
-from kentron.selection.silhouette import silhouettes
-from kentron.selection.sweep import AUTO, QUICK, Sweep, check_ks
+from kentron.selection.progress import progress_bar
+from kentron.selection.survey import Survey
+from kentron.selection.sweep import USUAL_KS, check_ks, prepare
+from kentron.selection.verdict import decide, rank
 
-_SAMPLE, _N_REFERENCES = 5000, 5
+# Silhouettes cost rows x rows x columns, so wider data gets a smaller sample.
+_SMALLEST_SAMPLE, _LARGEST_SAMPLE, _PAIR_BUDGET = 4096, 16384, 2**32
+_SAMPLE_PER_CLUSTER = 32
+_WIDEST_RANGE = 400
 
 
 class Choice(NamedTuple):
+    """What `choose_k` found."""
+
     k: int
     reason: str
     table: dict[str, Array]
     centers: Array
     labels: Array
+    runner_up: int | None
+    weak: bool
 
 
 def choose_k(
@@ -31,44 +41,95 @@ def choose_k(
     sample_weight: Any = None,
     random_state: Any = None,
     n_jobs: int | None = None,
+    verbose: int = 0,
     on_k: Callable[[int], None] | None = None,
 ) -> Choice:
-    """Choose the number of clusters by the gap statistic, and fit it."""
-    matrix, random = as_points(X, sample_weight).matrix, as_random_state(random_state)
-    n = matrix.shape[0]
-    weights = np.ones(n) if sample_weight is None else np.asarray(sample_weight, float)
-    kept = random.permutation(np.flatnonzero(weights))[:_SAMPLE]
-    ks = check_ks(range(1, min(13, len(kept) // 2 + 2)) if ks is None else ks, len(kept))
-    rows = as_points(matrix[kept], weights[kept], n_clusters=ks[-1], n_jobs=n_jobs)
-    sweep, (low, high) = Sweep(rows, random, AUTO), rows.box()
-    references = [
-        Sweep(as_points(random.uniform(low, high, rows.shape), weights[kept]), random, QUICK)
-        for _ in range(_N_REFERENCES)
-    ]
-    lines = []
-    for k in ks:
-        found = sweep[k]
-        labels, distances, inertia = rows.nearest(found.centers)
-        used = found.totals.weights > 0
-        radii = np.bincount(labels, distances * weights[kept], k)[used] / found.totals.weights[used]
-        means = found.centers[used]
-        logs = np.log([reference[k].cost + 1e-300 for reference in references])
-        lines.append(
-            {
-                "k": k,
-                "inertia": inertia * n / len(kept),
-                "silhouette": silhouettes(rows, labels).mean() if used.sum() > 1 else np.nan,
-                "calinski_harabasz": calinski_harabasz(found.totals, n),
-                "davies_bouldin": davies_bouldin(radii, as_points(means).all_distances(means)),
-                "gap": logs.mean() - np.log(found.cost + 1e-300),
-                "gap_se": logs.std(ddof=1) * np.sqrt(1 + 1 / _N_REFERENCES),
-            }
-        )
-        if on_k:
-            on_k(k)
-    table = {name: np.array([line[name] for line in lines]) for name in lines[0]}
-    top = table["gap"].argmax()
-    k = ks[np.argmax(table["gap"] >= table["gap"][top] - 2 * table["gap_se"][top])]
-    reason = f"The gap statistic is at its highest from k = {k}."
-    best = kmeans.fit(matrix, k, sample_weight=sample_weight, n_init=10, random_state=random)
-    return Choice(k, reason, table, best.centers, best.labels)
+    """Choose the number of clusters, say why, and fit it.
+
+    Each k is scored by the sharpness of the error curve's elbow there, times its silhouette. The
+    best k is accepted if the rows thin out between its clusters. If no good k passes, the rows are
+    one cloud and the answer is 1.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_rows, n_columns)
+        The rows. Large data is sampled, and the table then holds estimates.
+    ks : sequence of int, optional
+        The numbers of clusters to choose from. By default the range starts at 1 to 10, and widens
+        until the best k lies inside it, to at most 400 or half the number of rows.
+    sample_weight : array-like of shape (n_rows,), optional
+        Each row's weight. Only the ratios matter to the choice.
+    random_state : int or NumPy generator, optional
+        Makes the result repeat.
+    n_jobs : int, optional
+        The number of threads. By default, all usable cores.
+    verbose : int, default=0
+        Show a progress bar on standard error.
+    on_k : callable, optional
+        Called with each k of the table, once it is done.
+
+    Returns
+    -------
+    Choice
+        `k`, the `reason` in words, and the `centers` and `labels` of its fit on all rows. `table`
+        has the columns "k", "inertia", "silhouette", "calinski_harabasz", "davies_bouldin", "gap",
+        "gap_se" and "elbow". `runner_up` is a k that came close, or the best cut of a single cloud,
+        or None. `weak` says whether the reason calls the evidence weak.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from kentron import choose_k
+    >>> cloud = np.random.default_rng(0).normal(size=(300, 2))
+    >>> choose_k(cloud, random_state=0).k
+    1
+    >>> choose_k(np.vstack([cloud, cloud + 8, cloud + [0, 16]]), random_state=0).k
+    3
+    """
+    rows, random = prepare(X, sample_weight, n_jobs), as_random_state(random_state)
+    weights = rows.data.weights
+    counted = rows if weights.all() else rows.subset(np.flatnonzero(weights), None)
+    n = counted.shape[0]
+    ks = None if ks is None else check_ks(ks, n)
+    sample = _sample(counted, ks[-1] if ks else 1, random)
+    survey = Survey(sample, n, random, n_jobs)
+
+    with progress_bar("Fitting each k", len(ks or range(USUAL_KS)), verbose) as bar:
+
+        def report(k: int) -> None:
+            bar.advance()
+            if on_k is not None:
+                on_k(k)
+
+        for more in [ks] if ks else _widening_range(survey):
+            bar.resize(len(survey.lines) + len(more))
+            survey.add(more, report)
+
+    k, reason, runner_up, weak = decide(survey)
+    fitted = polish(rows, survey.fit(k).centers)
+    return Choice(k, reason, survey.table(), fitted.centers, fitted.labels, runner_up, weak)
+
+
+def _sample(rows: LocalRows, most_k: int, random: np.random.RandomState) -> LocalRows:
+    # A sparse value costs about as much as four dense ones.
+    width = rows.data.rows.values.size / rows.shape[0] * (4 if is_sparse(rows.matrix) else 1)
+    size = min(
+        max(math.isqrt(int(_PAIR_BUDGET / max(width, 1))), _SMALLEST_SAMPLE), _LARGEST_SAMPLE
+    )
+    return sensitivity_sample(rows, max(size, _SAMPLE_PER_CLUSTER * most_k), random)
+
+
+def _widening_range(survey: Survey) -> Iterable[range]:
+    """Runs of k, each chosen once the survey has the one before."""
+    n = survey.rows.shape[0]
+    most = min(max(n // 2, 1), survey.data.n_distinct, _WIDEST_RANGE)
+    done = min(USUAL_KS, most)
+    yield range(1, done + 1)
+    wanted = survey.scout() if done < most else 0
+    while True:
+        best = max(rank(survey), default=None)
+        wanted = min(max(wanted, best.k + 2 + best.k // 5 if best else 0), most)
+        if wanted <= done:
+            return
+        yield range(done + 1, wanted + 1)
+        done = wanted

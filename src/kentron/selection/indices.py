@@ -1,30 +1,50 @@
-"""Calinski-Harabasz and Davies-Bouldin, from a fit's own sums. Both are NaN for one cluster."""
+"""The classic criteria of one fit. Those that compare clusters are NaN for a single one."""
 
 import math
 
 import numpy as np
 
+from kentron.algorithms.search import Found
+from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array, Totals
+from kentron.selection.silhouette import silhouettes
+from kentron.selection.sweep import weights_of
 
 
-def calinski_harabasz(totals: Totals, n_rows: int) -> float:
-    """The variance between the clusters over that within them. Higher is better."""
-    k = np.count_nonzero(totals.weights)
-    if not 1 < k < n_rows:
-        return math.nan
+def criteria(rows: LocalRows, found: Found, n_rows: int) -> dict[str, float]:
+    """`rows` may be a weighted sample that stands for `n_rows` rows."""
+    labels, distances, cost = rows.nearest(found.centers)
+    weights, k = weights_of(rows), len(found.centers)
+    sizes = np.bincount(labels, weights, k)
+    used = sizes > 0
+    silhouette = variance_ratio = overlap = math.nan
+    if (k_used := int(used.sum())) > 1:
+        silhouette = weights @ silhouettes(rows, labels) / sizes.sum()
+        variance_ratio = between_scatter(found.totals) / cost if cost else math.inf
+        variance_ratio *= (n_rows - k_used) / (k_used - 1)
+        radii = np.bincount(labels, weights * distances, k)[used] / sizes[used]
+        overlap = _davies_bouldin(radii, separations(found.centers[used]))
+    return {
+        "inertia": rows.outward_cost(cost),
+        "silhouette": silhouette,
+        "calinski_harabasz": variance_ratio,
+        "davies_bouldin": overlap,
+    }
+
+
+def between_scatter(totals: Totals) -> float:
+    """The clusters' weighted squared distances from the overall mean."""
     offsets = totals.means - totals.means[totals.weights.argmax()]
     offsets -= totals.weights @ offsets / totals.weights.sum()
-    between = float(totals.weights @ np.einsum("ij,ij->i", offsets, offsets))
-    within = float(totals.scatter.sum())
-    return between / within * (n_rows - k) / (k - 1) if within else math.inf
+    return float(totals.weights @ np.einsum("ij,ij->i", offsets, offsets))
 
 
-def davies_bouldin(radii: Array, separations: Array) -> float:
-    """How much each cluster overlaps its worst neighbor, on average. Lower is better.
+def separations(centers: Array) -> Array:
+    """The distance between each two centers."""
+    rows = as_points(centers, n_jobs=1)
+    return rows.all_distances(rows.inward(centers))
 
-    `radii` are the mean distances to the centers, and `separations` the distances among them.
-    """
-    if len(radii) < 2:
-        return math.nan
+
+def _davies_bouldin(radii: Array, separations: Array) -> float:
     overlaps = (radii + radii[:, None]) / np.where(separations > 0, separations, np.inf)
     return float(overlaps.max(axis=1).mean())

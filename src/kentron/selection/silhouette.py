@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentron.backends import threads
 from kentron.backends.checks import as_matrix, as_random_state, check_count, is_sparse
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
 from kentron.kernels.silhouette import DenseRows, Grouped, SparseRows, cluster_distances
+from kentron.selection.sweep import weights_of
 
 
 def silhouette_samples(X: Any, labels: Any, *, n_jobs: int | None = None) -> Array:
@@ -131,15 +131,14 @@ def _distances(rows: LocalRows, labels: Array, with_others: bool) -> _Distances:
     order = np.argsort(labels.astype(np.uint16) if len(sizes) <= 2**16 else labels, kind="stable")
     grouped = _group(rows, order, sizes[sizes > 0])
     own, other = np.empty(len(order)), np.empty(len(order) * with_others)
-    crew, work = rows.data.crew, rows.data.rows.values.size * len(order)
-    threads.run(crew, work, cluster_distances, crew, grouped, own, other)
+    rows.run(cluster_distances, rows.data.crew, grouped, own, other)
     return _Distances(order, own, grouped.totals[grouped.labels] - grouped.weights, other)
 
 
 def _group(rows: LocalRows, order: Array, sizes: Array) -> Grouped:
     starts = np.concatenate(([0], sizes.cumsum()))
     labels = np.arange(len(sizes)).repeat(sizes)
-    weights = rows.data.weights[order] if len(rows.data.weights) else np.ones(len(order))
+    weights = weights_of(rows)[order]
     totals = np.add.reduceat(weights, starts[:-1])
     if is_sparse(rows.matrix):
         X = rows.matrix[order]

@@ -1,46 +1,51 @@
-"""Fits of one set of rows for many k, each started from its neighbor's centers."""
+"""Fits of one set of rows for one k after another, each started from the centers before it."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from kentron.algorithms import kmeans
+from kentron.algorithms.kmeans import check_n_clusters
+from kentron.algorithms.search import Effort, Found, improve
 from kentron.backends.checks import invalid
-from kentron.backends.local import LocalRows
-from kentron.backends.points import Array, Totals
+from kentron.backends.local import LocalRows, as_points
+from kentron.backends.points import Array
 
-QUICK, AUTO = 1, 10
-
-
-class Found(NamedTuple):
-    centers: Array
-    totals: Totals
-    cost: float
+USUAL_KS = 10  # 1 to this are tried where no range is given
 
 
+@dataclass
 class Sweep:
     """Centers and costs are in the kernels' units."""
 
-    def __init__(self, rows: LocalRows, random: np.random.RandomState, effort: int) -> None:
-        self.rows, self._random, self._effort = rows, random, effort
-        self._found: dict[int, Found] = {}
+    rows: LocalRows
+    random: np.random.RandomState
+    effort: Effort
+    centers: Array | None = None
 
-    def __getitem__(self, k: int) -> Found:
-        if k not in self._found:
-            rows = self.rows
-            weights = rows.data.weights if len(rows.data.weights) else None
-            fitted = kmeans.fit(
-                rows.matrix,
-                k,
-                sample_weight=weights,
-                n_init=self._effort,
-                random_state=self._random,
-            )
-            totals = rows.points(k).assign(rows.inward(fitted.centers))
-            self._found[k] = Found(totals.means, totals, float(totals.scatter.sum()))
-        return self._found[k]
+    def fit(self, k: int) -> Found:
+        if self.centers is None:
+            self.centers = self.rows.inward(self.rows.take(np.zeros(1, np.intp)))
+        found = improve(self.rows, self.centers, k, self.random, self.effort)
+        self.centers = found.centers
+        return found
+
+
+def prepare(X: Any, sample_weight: Any, n_jobs: int | None) -> LocalRows:
+    return as_points(X, sample_weight, n_clusters=USUAL_KS, n_jobs=n_jobs)
+
+
+def weights_of(rows: LocalRows) -> Array:
+    return rows.data.weights if len(rows.data.weights) else np.ones(rows.shape[0])
+
+
+def outward_log(rows: LocalRows, total: float, power: int = 2) -> float:
+    """The log of a weighted sum of distances in the user's units, where the sum may overflow."""
+    exponent = power * rows.exponent + rows.weight_exponent
+    return math.log(total) - exponent * math.log(2) if total else -math.inf
 
 
 def check_ks(ks: Any, n_rows: int) -> list[int]:
@@ -48,5 +53,10 @@ def check_ks(ks: Any, n_rows: int) -> list[int]:
     values = list(ks) if isinstance(ks, Iterable) else []
     if not values or not all(isinstance(k, Integral) and int(k) >= 1 for k in values):
         raise invalid("ks", ks, "a sequence of integers of at least 1, such as range(1, 11)")
-    kmeans.check_n_clusters(int(max(values)), n_rows)
+    if max(values) > n_rows:
+        raise ValueError(
+            f"ks goes up to {max(values)}, but there are only {n_rows} rows to cluster. "
+            "Try fewer clusters, or leave ks out."
+        )
+    check_n_clusters(int(max(values)), n_rows)
     return sorted(set(map(int, values)))

@@ -1,0 +1,99 @@
+"""Whether the rows thin out between neighboring clusters.
+
+K-means cuts any cloud into pieces, and a skewed or long one into pieces that score well. But within
+one cloud the density does not dip between two points. So count the rows in a tube through two
+centers, around each center and in the valley between them, and test whether the valley has fewer.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from kentron.backends.points import Array
+from kentron.selection.indices import separations
+from kentron.selection.stand_in import StandIn
+
+_TUBE_SHARE = 0.8  # of the two clusters' rows lie in the tube
+_DIP = 0.85  # a valley's density is below this share of the lower peak's
+# In standard deviations along the tube. Overlapping clusters need the narrow peak, tiny ones the wide.
+_PEAKS, _FOOT = (1.0, 1.75), 2.5
+# As shares of the distance between the two centers.
+_NARROWEST_PEAK, _NARROWEST_VALLEY = 0.005, 0.25
+
+
+def valley_scores(data: StandIn, centers: Array) -> Iterator[float]:
+    """A z-score for each link of the centers' minimum spanning tree, the longest link first."""
+    labels = data.rows.labels(centers)
+    sizes = np.bincount(labels, minlength=len(centers))
+    points, places = data.points - centers[0], centers - centers[0]
+    if len(centers) <= points.shape[1]:
+        # Directions in which no two centers differ would only blur the tube's wall.
+        span = np.linalg.qr(places[1:].T)[0]
+        points, places = points @ span, places @ span
+    columns = np.ascontiguousarray(points.T)
+    for length, first, second in sorted(_spanning_tree(separations(places)), reverse=True):
+        if length == 0 or sizes[first] == 0 or sizes[second] == 0:
+            yield 0.0
+            continue
+        offsets = (columns - places[first][:, None]) / length
+        along = (places[second] - places[first]) / length @ offsets
+        across = np.einsum("ij,ij->j", offsets, offsets) - along**2
+        yield _score(data, along, across, labels == first, labels == second)
+
+
+def _spanning_tree(lengths: Array) -> list[tuple[float, int, int]]:
+    """Prim's algorithm. Each link is its length and its two ends."""
+    k = len(lengths)
+    reach, source, outside, links = lengths[0], np.zeros(k, np.intp), np.arange(k) > 0, []
+    for _ in range(k - 1):
+        joined = int(np.where(outside, reach, np.inf).argmin())
+        links.append((float(reach[joined]), int(source[joined]), joined))
+        outside[joined] = False
+        source[lengths[joined] < reach] = joined
+        reach = np.minimum(reach, lengths[joined])
+    return links
+
+
+def _score(data: StandIn, along: Array, across: Array, first: Array, second: Array) -> float:
+    """`along` runs from 0 at the first center to 1 at the second; `across` is a squared distance."""
+    weights, members = data.weights, across[first | second]
+    rank = int(_TUBE_SHARE * len(members))
+    inside = across <= np.partition(members, rank)[rank] + _NARROWEST_PEAK**2
+    near, far = _spread(along[first], weights[first]), _spread(1 - along[second], weights[second])
+    middle = min(max(near / (near + far), _NARROWEST_VALLEY), 1 - _NARROWEST_VALLEY)
+    begin = min(_FOOT * near, middle - _NARROWEST_VALLEY / 2)
+    end = max(1 - _FOOT * far, middle + _NARROWEST_VALLEY / 2)
+
+    along, weights = along[inside], weights[inside]
+    valley, scores = weights[(begin < along) & (along < end)], []
+    for offsets, spread, room in (np.abs(along), near, begin), (np.abs(1 - along), far, 1 - end):
+        reaches = {min(peak * spread, room) for peak in _PEAKS}
+        scores.append(
+            max(
+                _z_score(weights[offsets <= reach], valley, 2 * reach / (end - begin), data.repeats)
+                for reach in reaches
+            )
+        )
+    return min(scores)
+
+
+def _spread(offsets: Array, weights: Array) -> float:
+    return max(math.sqrt(weights @ offsets**2 / weights.sum()), _NARROWEST_PEAK)
+
+
+def _z_score(peak: Array, valley: Array, relative_width: float, repeats: float) -> float:
+    """The signed root of the binomial likelihood ratio, for the weights of the rows in each."""
+    in_peak, in_valley = peak.sum(), valley.sum()
+    if in_peak + in_valley == 0:
+        return 0.0
+    # Uneven weights and repeated rows are less evidence than their number (Kish).
+    one_row = repeats * (peak @ peak + valley @ valley) / (in_peak + in_valley)
+    # The peak was placed on its rows, so the first of them proves nothing.
+    counts = max(in_peak / one_row - 1, 0), in_valley / one_row
+    chance = relative_width / (relative_width + _DIP)
+    expected = sum(counts) * chance, sum(counts) * (1 - chance)
+    gain = sum(
+        seen * math.log(seen / due) for seen, due in zip(counts, expected, strict=True) if seen
+    )
+    return math.copysign(math.sqrt(2 * max(gain, 0)), counts[0] - expected[0])
