@@ -1,8 +1,8 @@
 """The commands. The library is imported inside each, so that --help answers at once."""
 
 import io
-import os
 import re
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -207,14 +207,13 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    if hasattr(signal, "SIGPIPE"):  # End quietly when a reader such as head has seen enough.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         sys.exit(app(standalone_mode=False))
     except typer.TyperException as error:
         message, status = error.format_message(), 2
         message += " See --help." if message else ""
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
     except OSError as error:
         message, status = (
             f"{error.filename}: {error.strerror}." if error.filename else str(error),

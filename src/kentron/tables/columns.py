@@ -113,6 +113,7 @@ class Column:
 
 
 def as_text(cells: pl.Series) -> pl.Series:
+    cells = cells.alias("")  # Polars would take a name such as ^a$ for a pattern.
     if cells.dtype == pl.Duration:
         return cells.dt.to_string("polars")
     return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
@@ -121,7 +122,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 def read_columns(table: Table, known: dict[str, Spelling] | None = None) -> dict[str, Column]:
     """Type every column or, given a model's `known` spellings, find and read just those."""
     names = table.records.columns if known is None else list(known)
-    cells = {name: table.records.get_column(table.find(name)) for name in names}
+    cells = {name: table.records.get_column(table.find(name)).alias("") for name in names}
     samples = {name: _sample(column) for name, column in cells.items() if not _is_typed(column)}
     samples = {name: sample.filter(~numbers.is_blank(sample)) for name, sample in samples.items()}
     readings = _readings(samples)
@@ -153,7 +154,7 @@ def _sample(cells: pl.Series) -> pl.Series:
     present = cells.drop_nulls()
     if len(present) > _SAMPLE_CELLS:
         present = present[np.linspace(0, len(present) - 1, _SAMPLE_CELLS).astype(np.intp)]
-    return numbers.tidy(as_text(present)).alias("")
+    return numbers.tidy(as_text(present))
 
 
 def _readings(samples: dict[str, pl.Series]) -> dict[str, pl.DataFrame]:

@@ -20,7 +20,8 @@ from kentron.tables.scaling import Ruler
 
 _FEWEST_POINTS = 8
 _MONTH = (
-    r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t?ember|ober)?\b"
+    r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+    r"(uary|ruary|ch|il|e|y|ust|t|t?ember|ober)?\b"
 )
 
 

@@ -20,7 +20,10 @@ _SAMPLE_CHARACTERS = 1_000_000
 
 def decode(data: bytes, encoding: str | None) -> str:
     encoding = encoding or chardet.detect(
-        data, max_bytes=len(data), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+        data,
+        max_bytes=len(data) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
     ).get("encoding")
     if encoding is None:
         raise ValueError(
@@ -48,7 +51,8 @@ def read_grid(text: str, separator: str | None) -> tuple[pl.DataFrame, str]:
     width = max(map(len, _first_rows(text, separator)), default=1)
     if '"' not in text:  # Otherwise a line need not be a row.
         check_shape(text.count("\n"), width)
-    if separator != " ":
+    is_padded = separator == " " or re.search(rf'{re.escape(separator)} +"[^"]', text[:10_000])
+    if not is_padded:
         try:
             grid = pl.read_csv(
                 text.encode(),
@@ -80,6 +84,15 @@ def _likeliest_separator(text: str) -> str:
         return max(widths.values(), default=0)
 
     best = max(_SEPARATORS, key=evenness)
+    if (
+        best == ","
+        and re.fullmatch(r"[^,\n]*\n(-?\d+(,\d+)?\s+)+[-\d,]*", text[:10_000])
+        and evenness(best)
+    ):
+        raise ValueError(
+            "The commas may separate two columns, or be decimal marks in one. "
+            "Pass --separator ',' for two columns, or --separator ';' for one."
+        )
     if evenness(best):
         return best
     # Spaces separate only columns of numbers: sentences have them too.

@@ -146,8 +146,8 @@ def wild_findings(columns: list[Column], ruler: Ruler) -> list[str]:
         return []
     distinct = np.unique(wild)
     wildest = distinct[np.argsort(-np.abs(distinct - ruler.fill), kind="stable")[:3]]
-    examples = ", ".join(show(columns[0], value) for value in wildest)
-    examples += ", …" if len(distinct) > 3 else ""
+    examples = "; ".join(show(columns[0], value) for value in wildest)
+    examples += "; …" if len(distinct) > 3 else ""
     action = "flagged" if ruler.clip(wild[:1]) == wild[0] else "clipped and flagged"
     return [f"{wording.count(len(wild), 'wild value')} {action} ({examples})"]
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from kentron.tables.columns import as_text
 from kentron.tables.dates import could_be_date
 from kentron.tables.numbers import is_blank, parse_numbers, readings, tidy
 from kentron.tables.table import Table, unique_names
@@ -74,7 +75,7 @@ def find_table(grid: pl.DataFrame, header_row: int | None, separator: str | None
 
 
 def _has_text(column: pl.Series) -> bool:
-    return column.head(100).str.contains(r"\S").any() or column.str.contains(r"\S").any()
+    return any(part.str.contains(r"\S").any() for part in (column.head(100), column))
 
 
 class _Sample:
@@ -119,7 +120,10 @@ class _Sample:
             return max(wide, key=self._merit_as_header)
         if first < len(self.text) - 1 and self._is_numeric_header(first):
             return first
-        return max((row for row in above if self.n_unfitting[row] > 1), default=None)
+        partial = (
+            row for row in above if self.is_filled[row].sum() > max(1, 2 * self.n_fitting[row])
+        )
+        return max(partial, default=None)
 
     def count_titles(self) -> int:
         """Count the rows above a table that has no header."""
@@ -216,19 +220,21 @@ def _is_footnote(cells: pl.DataFrame, row: int) -> bool:
     if any(rest) or not readings(pl.Series([first]))["digits"].is_null().all():
         return False
     # Among short names, a name with nothing beside it is a record with gaps.
-    usual_length = np.quantile(cells[:row, 0].tail(100).str.len_chars().fill_null(0), 0.9)
+    usual_length = np.quantile(as_text(cells[:row, 0].tail(100)).str.len_chars().fill_null(0), 0.9)
     return len(first) > 1.5 * usual_length or not first[0].isalnum() or ":" in first
 
 
 def _is_total(cells: pl.DataFrame, row: int) -> bool:
+    """Judge by the figures too, since Total is also a company, and some totals have no label."""
     text = tidy(pl.Series(cells.row(row), dtype=pl.String))
     is_called_total = text.str.contains(_TOTAL).any()
     if not is_called_total and (row < 5 or text[0]):
         return False
-    for column in cells:
-        values = parse_numbers(column[: row + 1], "point", "")
+    for column, unit in zip(cells, readings(text)["unit"], strict=True):
+        values = parse_numbers(as_text(column[: row + 1]), "point", unit)
         total, rest = values[-1], values[:-1].drop_nulls().to_numpy()
-        is_sum = total and np.isclose(total, rest.sum(), rtol=1e-4) and np.count_nonzero(rest) > 1
-        if is_sum:
+        if not total or np.count_nonzero(rest) < 2:
+            continue
+        if np.isclose(total, rest.sum(), rtol=1e-6) or (is_called_total and total > rest.max()):
             return True
-    return is_called_total and text.str.contains(_TOTAL)[0]
+    return False

@@ -253,9 +253,10 @@ def summary_frame(profiles: list[Profile], groups: Groups, names: list[str]) -> 
     ]
     for profile in profiles:
         if isinstance(profile, NumberProfile):
-            means = pl.Series(profile.name, profile.means, nan_to_null=True)
-            is_date = profile.column.spelling.kind == "date"
-            columns.append(means.floor().cast(pl.Int32).cast(pl.Date) if is_date else means)
+            means = pl.Series(profile.means, nan_to_null=True)
+            if profile.column.spelling.kind == "date":
+                means = means.floor().cast(pl.Int32).cast(pl.Date)
+            columns.append(means.alias(profile.name))
         elif isinstance(profile, CategoryProfile):
             columns.append(pl.Series(profile.name, profile.levels)[profile.shares.argmax(axis=1)])
         elif isinstance(profile, CurveProfile):

@@ -23,7 +23,7 @@ from kentron.tables.table import Reading, Table
 from kentron.tables.wording import listing
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_DAMAGED = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile)
+_DAMAGED = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError)
 
 
 def read_table(source: Any, reading: Reading) -> Table:
@@ -35,6 +35,8 @@ def read_table(source: Any, reading: Reading) -> Table:
     try:
         table = _parse(_unpacked(_contents(path)), reading)
     except (*_DAMAGED, pl.exceptions.PolarsError) as error:
+        if getattr(error, "errno", None):  # The system's own message says more.
+            raise
         cause = str(error).partition("\n")[0]
         raise ValueError(f"{name} is damaged or cut short ({cause}). Save it again.") from None
     except ValueError as error:

@@ -29,7 +29,10 @@ def number(value: float, resolution: float = 0.0) -> str:
 def with_unit(text: str, unit: str) -> str:
     if unit in ("", "%"):
         return text + unit
-    return unit + text if unit in ("$", "£", "€", "¥", "₹") else f"{text} {unit}"
+    if unit not in ("$", "£", "€", "¥", "₹"):
+        return f"{text} {unit}"
+    sign, amount = ("-", text[1:]) if text.startswith("-") else ("", text)
+    return sign + unit + amount + "0" * (amount[-2:-1] == ".")
 
 
 def day(days: float) -> str:

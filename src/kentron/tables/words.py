@@ -1,5 +1,6 @@
 """The words that tell each group of texts from the rest."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -8,6 +9,13 @@ import polars as pl
 from kentron.tables.columns import Floats
 from kentron.tables.numbers import tidy
 from kentron.tables.text import UNSPACED
+
+# Shorter than scikit-learn's list, which also drops "top", "amount", "bill" and "not".
+_FILLER = re.compile(
+    r"the|and|but|for|with|from|into|about|that|this|these|there|they|them|their|then|than|some"
+    r"|was|were|are|been|has|have|had|does|did|can|could|will|would|should|you|your|our|its|any"
+    r"|what|which|how|why|when|where|please|just|very|also|i'\w+|it's"
+)
 
 
 def top_words(samples: list[pl.Series], sizes: Floats) -> list[list[str]]:
@@ -34,5 +42,8 @@ def _word_shares(texts: pl.Series) -> dict[str, float]:
 
 def _telling_words(shares: dict[str, float], overall: dict[str, float]) -> list[str]:
     scores = {word: share * np.log(share / overall[word]) for word, share in shares.items()}
-    ranked = sorted((word for word in scores if scores[word] > 0), key=lambda w: (-scores[w], w))
+    ranked = sorted(
+        (word for word in scores if scores[word] > 0 and not _FILLER.fullmatch(word)),
+        key=lambda w: (-scores[w], w),
+    )
     return ranked[:8]

@@ -33,7 +33,9 @@ def write_csv(table: Table, results: pl.DataFrame, file: IO[bytes]) -> None:
     pl.DataFrame([_as_data(headers).to_list()], orient="row").write_csv(
         file, include_header=False, include_bom=True
     )
-    pl.DataFrame(map(_as_data, frame)).write_csv(file, include_header=False)
+    pl.DataFrame({column.name: _as_data(column) for column in frame}).write_csv(
+        file, include_header=False
+    )
 
 
 def _as_data(cells: pl.Series) -> pl.Series:
@@ -49,10 +51,12 @@ def _as_data(cells: pl.Series) -> pl.Series:
 def check_targets(targets: Iterable[Path], inputs: Iterable[Path | None]) -> None:
     """Refuse to write over an input, under whatever name or link."""
     kept = [path.stat() for path in inputs if path is not None and path.exists()]
-    for target in filter(Path.exists, targets):
+    for target in targets:
+        if blocking := next(filter(Path.is_file, target.parents), None):
+            raise ValueError(f"{blocking} is a file, not a folder. Choose another with -o.")
         if target.is_dir():
             raise ValueError(f"{target} is a folder. Choose another name with -o.")
-        if any(os.path.samestat(target.stat(), stat) for stat in kept):
+        if target.exists() and any(os.path.samestat(target.stat(), stat) for stat in kept):
             raise ValueError(f"{target} is an input and would be lost. Choose another with -o.")
 
 
