@@ -9,7 +9,6 @@ from kentron.algorithms.progress import Progress
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Totals
 
-_NO_ROWS = np.zeros(0, np.intp)
 _MOST_RENUMBERINGS = 4
 
 
@@ -36,7 +35,7 @@ class Descent:
     def _finish(self) -> tuple[Array, Totals]:
         """Assign the rows to the centers as users get them: from fresh sums, and rounded."""
         if self._final is None:
-            centers = self._rows.rounded(self._points.move(_NO_ROWS, _NO_ROWS).means)
+            centers = self._rows.rounded(self._points.recount().means)
             self._final = centers, self._points.assign(centers)
         return self._final
 

@@ -10,7 +10,7 @@ from kentron.algorithms import seeding
 from kentron.algorithms.descent import Descent, Solution
 from kentron.algorithms.lloyd import GOING, Stop
 from kentron.algorithms.progress import SILENT, Progress, StepObserver
-from kentron.algorithms.sample import ROWS_PER_CLUSTER, sensitivity_sample
+from kentron.algorithms.sample import stand_in
 from kentron.algorithms.search import EFFORTS, LEAST_GAIN, improve
 from kentron.backends.checks import (
     as_centers,
@@ -67,17 +67,14 @@ def fit(
 
     given = not isinstance(init, str)
     effort = None if given or k == 1 else EFFORTS[search]
-    field = rows
-    if effort and rows.shape[0] > 4 * (size := max(effort.sample, ROWS_PER_CLUSTER * k)):
-        field = sensitivity_sample(rows, size, random, k)
-        field = field if field.shape[0] > k else rows
+    field = stand_in(rows, k, effort.sample, random) if effort else rows
 
     starts = (_start(field, k, init, random) for _ in range(n_starts))
     runs = (Descent(field, start, stop, progress if field is rows else SILENT) for start in starts)
     best = next(runs) if n_starts == 1 else min(runs, key=Descent.inertia)
     n_iter, centers, outdated = best.run.n_iter, best.run.totals.means, field is not rows
     if effort and best.run.ending != GOING:
-        found = improve(field, centers, k, random, effort)
+        found = improve(field, centers, k, random, effort, rows.shape[0])
         if found.cost < best.run.totals.scatter.sum() * (1 - LEAST_GAIN):
             progress.say(f"Search lowered the inertia to {field.outward_cost(found.cost)}.")
             centers, outdated = found.centers, True

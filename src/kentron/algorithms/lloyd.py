@@ -40,10 +40,9 @@ def lloyd(points: Points, centers: Array, stop: Stop, watch: Watch) -> Run:
         if step == 1:
             tolerance = stop.tol * mean_variance(totals)
         shift, n_empty = survey_step(centers, totals.means, totals.counts)
-        refilled = False
-        if n_empty:
-            totals, refilled = _refill(points, totals, n_empty)
-        if not refilled and (totals.n_moved == 0 or shift <= tolerance):
+        if n_empty > 0 and _refill(points, totals.counts, n_empty):
+            totals = points.recount()
+        elif totals.n_moved == 0 or shift <= tolerance:
             ending = NO_ROW_MOVED if totals.n_moved == 0 else SMALL_SHIFT
         if ending != GOING or step == stop.max_iter:
             return Run(totals, step, ending, shift, tolerance)
@@ -56,26 +55,28 @@ def unwatched(step: int, centers: Array, totals: Totals) -> None:
 
 
 @portable
-def _refill(points: Points, totals: Totals, n_empty: int) -> tuple[Totals, bool]:
-    """Give each empty cluster the farthest row that leaves no other cluster empty."""
-    k = len(totals.counts)
+def _refill(points: Points, counts: Array, n_empty: int) -> bool:
+    """Give each empty cluster the farthest row that leaves no other cluster empty.
+
+    Return whether any row moved. None does where there are fewer distinct rows than clusters.
+    """
+    k = len(counts)
     n_scarce = 0  # each of these may have its last row passed over
     for cluster in range(k):
-        n_scarce += int(0 < totals.counts[cluster] <= n_empty)
+        n_scarce += int(0 < counts[cluster] <= n_empty)
     far, donors = points.farthest(n_empty + n_scarce)
     rows, takers, given = empty(n_empty, np.intp), empty(n_empty, np.intp), zeros(k, np.intp)
     n_taken = taker = 0
     for place in range(len(far)):
         donor = donors[place]
-        if n_taken < n_empty and given[donor] + 1 < totals.counts[donor]:
-            while totals.counts[taker]:
+        if n_taken < n_empty and given[donor] + 1 < counts[donor]:
+            while counts[taker] > 0:
                 taker += 1
             rows[n_taken], takers[n_taken] = far[place], taker
             given[donor] += 1
             n_taken, taker = n_taken + 1, taker + 1
-    if n_taken == 0:  # there are fewer distinct rows than clusters
-        return totals, False
-    return points.move(rows[:n_taken], takers[:n_taken]), True
+    points.move(rows[:n_taken], takers[:n_taken])
+    return n_taken > 0
 
 
 def cost_of(centers: Array, totals: Totals) -> float:

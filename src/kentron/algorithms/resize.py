@@ -76,22 +76,22 @@ def merge(totals: Totals, count: int, noise: float, dice: Array) -> Array:
     means, weights = totals.means, totals.weights
     k, d = means.shape
     partners, prices, luck = empty(k, np.intp), empty(k, np.float64), empty(k, np.float64)
+    quoted = empty(k, np.float64)  # the pair's weight when its price was found
     for cluster in range(k):
         luck[cluster] = 1 - noise * uniform(dice)
-        _find_partner(means, weights, cluster, partners, prices)
+        quoted[cluster] = _find_partner(means, weights, cluster, partners, prices)
     for _ in range(count):
-        a = 0
-        for cluster in range(k):
-            if prices[cluster] * luck[cluster] < prices[a] * luck[a]:
-                a = cluster
-        b = partners[a]
+        while True:
+            a = _cheapest(prices, luck)
+            b = partners[a]
+            # Merges elsewhere never lower a price, so a stale one is renewed only when it comes up.
+            if weights[a] + weights[b] == quoted[a] and weights[b] >= 0:
+                break
+            quoted[a] = _find_partner(means, weights, a, partners, prices)
         both = weights[a] + weights[b]
         for j in range(d if both > 0 else 0):
             means[a, j] += (means[b, j] - means[a, j]) * (weights[b] / both)
         weights[a], weights[b], prices[b] = both, -1, np.inf
-        for cluster in range(k):
-            if weights[cluster] >= 0 and (partners[cluster] == a or partners[cluster] == b):
-                _find_partner(means, weights, cluster, partners, prices)
     centers, n_kept = empty((k - count, d), np.float64), 0
     for cluster in range(k):
         if weights[cluster] >= 0:
@@ -102,15 +102,28 @@ def merge(totals: Totals, count: int, noise: float, dice: Array) -> Array:
 
 
 @inner
+def _cheapest(prices: Array, luck: Array) -> int:
+    cheapest, least = 0, np.inf
+    for cluster in range(len(prices)):
+        if prices[cluster] * luck[cluster] < least:
+            cheapest, least = cluster, prices[cluster] * luck[cluster]
+    return cheapest
+
+
+@inner
 def _find_partner(
     means: Array, weights: Array, cluster: int, partners: Array, prices: Array
-) -> None:
-    """A negative weight marks a cluster that is gone."""
+) -> float:
+    """Return the pair's weight. A negative weight marks a cluster that is gone."""
     weight, partner, least = weights[cluster], cluster, np.inf
     for other in range(len(weights)):
         more = weights[other]
         if other != cluster and more >= 0:
-            price = squared_gap(means, cluster, means, other, means.shape[1]) * weight * more
-            if not price >= least * (weight + more):
-                partner, least = other, price / (weight + more) if price > 0 else 0.0
+            price = 0.0  # for an empty cluster
+            if weight > 0 and more > 0:
+                squared = squared_gap(means, cluster, means, other, means.shape[1])
+                price = squared * (weight * more / (weight + more))
+            if price < least:
+                partner, least = other, price
     partners[cluster], prices[cluster] = partner, least
+    return weight + weights[partner]

@@ -6,8 +6,17 @@ from kentron.algorithms.seeding import plus_plus
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
 
-ROWS_PER_CLUSTER = 128
+_ROWS_PER_CLUSTER, _FEWEST_ROWS_PER_CLUSTER = 128, 32
 _PILOT_ROWS_PER_CLUSTER = 8
+
+
+def stand_in(rows: LocalRows, k: int, least_size: int, random: np.random.RandomState) -> LocalRows:
+    """A sample to place `k` centers on, if a quarter of the rows would do. Or else all the rows."""
+    size = min(max(least_size, _ROWS_PER_CLUSTER * k), rows.shape[0] // 4)
+    if size < max(least_size, _FEWEST_ROWS_PER_CLUSTER * k):
+        return rows
+    sample = sensitivity_sample(rows, size, random, k)
+    return sample if sample.shape[0] > k else rows
 
 
 def sensitivity_sample(
@@ -21,7 +30,7 @@ def sensitivity_sample(
     n = rows.shape[0]
     if n <= size:
         return rows
-    k = k or max(2, size // ROWS_PER_CLUSTER)
+    k = k or max(2, size // _ROWS_PER_CLUSTER)
     weights = rows.data.weights if len(rows.data.weights) else None
     n_pilot = _PILOT_ROWS_PER_CLUSTER * k
     if weights is None:

@@ -1,8 +1,9 @@
 """A search for better optima: keep the good centers, and move the few that are badly placed.
 
 It breathes, as in Fritzke's breathing k-means: split the worst clusters, let Lloyd's algorithm
-place the extra centers, merge the closest clusters, and run it again. A breath that gains nothing
-is followed by a shallower one. All of it is one compiled call, on rows in memory.
+place the extra centers, merge the closest clusters, and run it again. The first breath of a round
+doubles the centers, and one that gains nothing is followed by one half as deep. Hartigan's moves
+come last. All of it is one compiled call, on rows in memory.
 """
 
 from typing import NamedTuple
@@ -17,28 +18,29 @@ from kentron.backends.points import Array, Totals
 from kentron.kernels.assignment import new_assignment
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inner, kernel, portable
-from kentron.kernels.memory import empty
 
 LEAST_GAIN = 1e-4
 
+_STEPS_IN, _STEPS_OUT = 5, 30
+_CALM = 1e-2  # a run ends once a step's shifts are worth less than this share of the cost
+_NOISE = 0.4  # from the second round on, the share of each ranking that is left to chance
+_HARTIGAN_STEPS = 3  # what one pass of Hartigan's moves costs
+
 
 class Effort(NamedTuple):
-    rounds: int  # of breaths, from deep to shallow
+    rounds: int
+    rounds_per_cluster: int
     passes: int  # of Hartigan's moves after each breath
-    sample: int  # the least number of rows in a sample
-    depth: float = 0.3
-    fade: float = 0.5
-    inhale: int = 5
-    exhale: int = 30
-    calm: float = 1e-3
-    last_passes: int = 8
-    noise: float = 0.5
-    walk: float = 1.0
+    last_passes: int
+    sample: int  # the fewest rows that may stand in for all
+    budget: float  # a multiple of `_affordable_steps`
 
 
-QUICK = Effort(0, 0, 0, last_passes=0)
-AUTO = Effort(2, 1, 8192)
-THOROUGH = Effort(50, 8, 65536)
+QUICK = Effort(rounds=0, rounds_per_cluster=0, passes=0, last_passes=0, sample=0, budget=1)
+AUTO = Effort(rounds=2, rounds_per_cluster=0, passes=0, last_passes=6, sample=8192, budget=1)
+THOROUGH = Effort(
+    rounds=20, rounds_per_cluster=5, passes=20, last_passes=50, sample=65536, budget=40
+)
 EFFORTS = {"auto": AUTO, "thorough": THOROUGH, "off": None}
 
 
@@ -46,64 +48,77 @@ class Found(NamedTuple):
     centers: Array
     totals: Totals
     cost: float
-    labels: Array
-    spent: int
 
 
 def improve(
-    rows: LocalRows, centers: Array, k: int, random: np.random.RandomState, effort: Effort
+    rows: LocalRows,
+    centers: Array,
+    k: int,
+    random: np.random.RandomState,
+    effort: Effort,
+    n_all_rows: int | None = None,
 ) -> Found:
-    """Bring `centers` to `k` in number, and search from there. All is in the kernels' units."""
+    """Bring `centers` to `k` in number, and search from there. All is in the kernels' units.
+
+    `n_all_rows` is the size of the data that `rows` are a sample of.
+    """
     dice = np.array([random.random_sample() * 2**53], np.int64)
-    return rows.run(_search, rows.data, centers, k, effort, dice)
+    steps = effort.budget * _affordable_steps(rows, k, n_all_rows or rows.shape[0])
+    return rows.run(_search, rows.data, centers, k, effort, steps, dice)
+
+
+def _affordable_steps(rows: LocalRows, k: int, n_all_rows: int) -> float:
+    """The distances of a short fit on all rows, and more while they cost next to nothing.
+
+    Counting distances, not seconds, makes the result the same on every machine.
+    """
+    n = rows.shape[0]
+    return 20 * n_all_rows / n + 1e10 / (k * (rows.data.rows.values.size + 8 * n))
 
 
 @kernel
-def _search(data: Data, centers: Array, k: int, effort: Effort, dice: Array) -> Found:
-    best = _descend(data, centers, 1, 0.0, 0)
-    calm = (
-        effort.calm
-        * best.cost
-        / (mean_variance(best.totals) * _sum(best.totals.weights))
-        * len(centers)
-    )
-    while len(best.centers) != k:
-        if len(best.centers) < k:
-            count = min(k - len(best.centers), len(best.centers))
-            centers = split(data, best.labels, best.totals, count, 0.0, dice)
+def _search(data: Data, centers: Array, k: int, effort: Effort, steps: float, dice: Array) -> Found:
+    best, least, tol = centers, np.inf, _CALM / k
+    depth = rounds = 0
+    while True:
+        surplus = len(centers) - k
+        stop, passes = Stop(_STEPS_OUT, tol), effort.passes
+        if surplus != 0:
+            stop, passes = Stop(_STEPS_IN, tol), 0
+        labels, totals, spent = _descend(data, centers, stop, passes)
+        steps -= spent * len(centers) / k
+        cost = _sum(totals.scatter)
+        tol = _CALM * k * cost / (_sum(totals.weights) * mean_variance(totals))
+        if surplus == 0:
+            if not cost < least * (1 - LEAST_GAIN):
+                depth //= 2
+            if cost < least:
+                best, least = totals.means, cost
+            if depth == 0:
+                depth, rounds = k, rounds + 1
+            if rounds > effort.rounds + effort.rounds_per_cluster * k or steps <= 0 or least == 0:
+                break
+        noise = _NOISE if rounds > 1 else 0.0
+        if surplus > 0:
+            centers = merge(totals, surplus, noise, dice)
         else:
-            centers = merge(best.totals, len(best.centers) - k, 0.0, dice)
-        best = _descend(data, centers, effort.exhale, calm, 0)
-    best = _descend(data, best.centers, effort.exhale, calm, effort.passes)
-    spent = 0
-    for attempt in range(effort.rounds):
-        current, depth = best, min(k, 2 + int(effort.depth * k))
-        noise = effort.noise if attempt > 0 else 0.0
-        while depth > 0 and best.cost > 0:
-            more = split(data, current.labels, current.totals, depth, noise, dice)
-            full = _descend(data, more, effort.inhale, calm, 0)
-            fewer = merge(full.totals, depth, noise, dice)
-            current = _descend(data, fewer, effort.exhale, calm, effort.passes)
-            spent += full.spent + current.spent
-            if not current.cost < best.cost * (1 - LEAST_GAIN):
-                depth = int(depth * effort.fade)
-            if current.cost < best.cost:
-                best = current
-            elif current.cost > best.cost * (1 + effort.walk):
-                current = best
-    best = _descend(data, best.centers, 3 * effort.exhale, calm * 0.1, effort.last_passes)
-    return Found(best.centers, best.totals, best.cost, best.labels, spent + best.spent)
+            count = depth if surplus == 0 else min(-surplus, len(centers))
+            centers = split(data, labels, totals, count, noise, dice)
+    passes = int(min(effort.last_passes, steps / _HARTIGAN_STEPS))
+    totals = _descend(data, best, Stop(_STEPS_OUT, tol / 10), passes)[1]
+    return Found(totals.means, totals, _sum(totals.scatter))
 
 
 @portable
-def _descend(data: Data, centers: Array, max_steps: int, tol: float, max_passes: int) -> Found:
+def _descend(data: Data, centers: Array, stop: Stop, max_passes: int) -> tuple[Array, Totals, int]:
+    """Lloyd's steps and then Hartigan's passes. Return the labels, totals and steps spent."""
     points = new_assignment(data, len(centers), True)
-    run = lloyd(points, centers, Stop(max_steps, tol), unwatched)
-    totals, labels, spent = run.totals, points.labeling.labels, run.n_iter
+    run = lloyd(points, centers, stop, unwatched)
+    labels, totals, spent = points.labeling.labels, run.totals, run.n_iter
     if max_passes > 0:
-        spent += hartigan(data, labels, totals.means, totals.weights, max_passes)
-        totals = points.move(empty(0, np.intp), empty(0, np.intp))
-    return Found(totals.means, totals, _sum(totals.scatter), labels, spent)
+        spent += _HARTIGAN_STEPS * hartigan(data, labels, totals.means, totals.weights, max_passes)
+        totals = points.recount()
+    return labels, totals, spent
 
 
 @inner

@@ -22,7 +22,7 @@ from kentron.kernels.sweep import new_labeling
 # Values up to 2^460 and weights up to 2^30 leave sums of squares room in float64.
 _LARGEST_EXPONENT, _LEAST_SPREAD, _WEIGHT_EXPONENT = 460, 2.0**-300, 30
 _ALWAYS_AFFORDABLE = 2**20  # bytes
-_NO_WEIGHTS = np.zeros(0)
+_NO_WEIGHTS, _NO_CENTERS = np.zeros(0), np.zeros((0, 0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,13 +120,16 @@ class LocalPoints:
     state: assignment.Assignment
 
     def assign(self, centers: Array) -> Totals:
-        return self.rows.run(assignment.assign, self.state, centers)
+        return self.rows.run(assignment.advance, self.state, centers)
 
     def farthest(self, count: int) -> tuple[Array, Array]:
         return self.rows.run(assignment.farthest, self.state, count)
 
-    def move(self, rows: Array, clusters: Array) -> Totals:
-        return self.rows.run(assignment.move, self.state, rows, clusters)
+    def move(self, rows: Array, clusters: Array) -> None:
+        self.state.move(rows, clusters)
+
+    def recount(self) -> Totals:
+        return self.assign(_NO_CENTERS)
 
     def renumber(self, order: Array) -> None:
         """Cluster `order[i]` becomes cluster `i`."""

@@ -27,8 +27,11 @@ class Points(Protocol):
     def farthest(self, count: int, /) -> tuple[Array, Array]:
         """Up to `count` rows that weigh something and lie off their centers, and their labels."""
 
-    def move(self, rows: Array, clusters: Array, /) -> Totals:
-        """Relabel these rows, if any, and make all the sums afresh."""
+    def move(self, rows: Array, clusters: Array, /) -> None:
+        """Relabel these rows. A `recount` must follow."""
+
+    def recount(self) -> Totals:
+        """Make all the sums afresh from the labels."""
 
 
 class Seeding(Protocol):

@@ -21,9 +21,11 @@ class Assignment(NamedTuple):
     def assign(self, centers: Array) -> Totals:
         begun = _any(self.ledger.counts)
         sweep(self.data, self.labeling, centers, begun)
-        totals = tally(self.data, self.labeling, self.ledger, not begun)
-        n_moved = totals.n_moved if begun else self.data.rows.n_rows
-        return Totals(totals.means, totals.weights, totals.counts, totals.scatter, n_moved)
+        return tally(self.data, self.labeling, self.ledger, not begun)
+
+    @portable
+    def recount(self) -> Totals:
+        return tally(self.data, self.labeling, self.ledger, True)
 
     @portable
     def farthest(self, count: int) -> tuple[Array, Array]:
@@ -36,12 +38,12 @@ class Assignment(NamedTuple):
         return rows[:n_found], clusters[:n_found]
 
     @portable
-    def move(self, rows: Array, clusters: Array) -> Totals:
+    def move(self, rows: Array, clusters: Array) -> None:
+        labels, margins = self.labeling.labels, self.labeling.margins
         for place in range(len(rows)):
-            self.labeling.labels[rows[place]] = clusters[place]
-            if len(self.labeling.margins):
-                self.labeling.margins[rows[place]] = 0
-        return tally(self.data, self.labeling, self.ledger, True)
+            labels[rows[place]] = clusters[place]
+            if len(margins) > 0:
+                margins[rows[place]] = 0
 
 
 @portable
@@ -75,18 +77,14 @@ def _list_farthest(data: Data, distances: Array, rows: Array) -> int:
 
 
 @kernel
-def assign(assignment: Assignment, centers: Array) -> Totals:
-    return assignment.assign(centers)
+def advance(assignment: Assignment, centers: Array) -> Totals:
+    """`assign`, or with no centers `recount`: one kernel compiles faster than two."""
+    return assignment.assign(centers) if len(centers) > 0 else assignment.recount()
 
 
 @kernel
 def farthest(assignment: Assignment, count: int) -> tuple[Array, Array]:
     return assignment.farthest(count)
-
-
-@kernel
-def move(assignment: Assignment, rows: Array, clusters: Array) -> Totals:
-    return assignment.move(rows, clusters)
 
 
 @kernel

@@ -5,9 +5,7 @@
 `inner`     for kernels only; it can neither allocate nor return an array, and counts no references
 `inline`    an `inner` that is always inlined
 
-The last three take positional arguments only, and may be methods of a named tuple. They do the job
-of Numba's `register_jitable`, which optimizes a function anew at each level of the calls above it.
-Here LLVM sees each kernel once, whole, and that keeps the first call within seconds.
+The last three take positional arguments only, and may be methods of a named tuple.
 """
 
 from collections.abc import Callable
@@ -15,9 +13,6 @@ from functools import cache
 from typing import Any, TypeVar
 
 from numba import njit, types
-from numba.core import compiler
-from numba.core.codegen import JITCodeLibrary
-from numba.core.registry import cpu_target
 from numba.core.typing.templates import (
     AbstractTemplate,
     AttributeTemplate,
@@ -27,15 +22,15 @@ from numba.core.typing.templates import (
 from numba.extending import lower_builtin
 
 from kentron.kernels.cache import KernelCache
+from kentron.kernels.pipeline import OPTIONS, KernelCompiler, compile_part
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 _templates: dict[Any, type] = {}
 
 
 def kernel(function: Function) -> Function:
-    dispatcher = njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = njit(nogil=True, pipeline_class=KernelCompiler, **OPTIONS)(function)
     dispatcher._cache = KernelCache(f"{function.__module__}.{function.__name__}")
     return dispatcher
 
@@ -52,28 +47,10 @@ def inline(function: Function) -> Function:
     return _link(function, _nrt=False, forceinline=True)
 
 
-class _UnoptimizedLibrary(JITCodeLibrary):
-    """LLVM code that only ever runs as a part of a kernel."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
 def _link(function: Function, **options: bool) -> Function:
     @cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
-        flags = compiler.Flags()
-        cpu_target.options.parse_as_flags(flags, {"nopython": True, **_OPTIONS, **options})
-        flags.no_compile = flags.no_cpython_wrapper = True
-        typing, target = cpu_target.typing_context, cpu_target.target_context
-        library = _UnoptimizedLibrary(target.codegen(), function.__qualname__)
-        return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+        return compile_part(function, arguments, options)
 
     class Template(AbstractTemplate):
         key = function

@@ -50,13 +50,13 @@ def new_ledger(k: int, d: int) -> Ledger:
 
 @portable
 def tally(data: Data, labeling: Labeling, ledger: Ledger, afresh: bool) -> Totals:
-    """Book the moves of the last sweep, or every row `afresh`."""
+    """Book the moves of the last sweep, or `afresh` every row, as if all had moved."""
     rows, k = data.rows, len(ledger.counts)
-    n_moved = _count_moves(data, labeling)
+    n_moved = rows.n_rows if afresh else _count_moves(data, labeling)
     means = empty((k, rows.n_columns), np.float64)
     weights, scatter, counts = empty(k, np.float64), empty(k, np.float64), empty(k, np.intp)
     totals = Totals(means, weights, counts, scatter, n_moved)
-    afresh = afresh or 3 * n_moved > rows.n_rows
+    afresh = 3 * n_moved > rows.n_rows
     while True:
         if afresh:
             _open_ledger(data, labeling.labels, ledger)

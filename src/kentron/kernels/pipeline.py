@@ -1,0 +1,97 @@
+"""Numba's compiler, arranged so that the first call takes seconds.
+
+Left alone, Numba links and optimizes a function anew at each level of the calls above it. Here a
+called function stays raw LLVM code, and each kernel links and optimizes all that it needs once.
+"""
+
+import gc
+from copy import copy
+from functools import cache
+from typing import Any
+
+from llvmlite import binding
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _PartLibrary(_Library):
+    """Code that only ever runs as a part of a kernel."""
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+class _KernelLibrary(_Library):
+    def finalize(self) -> None:
+        parts = self._linking_libraries = list(dict.fromkeys(self._linking_libraries))
+        for part in parts:  # the list grows on the way: callers come before their callees
+            if isinstance(part, _PartLibrary):
+                parts += [p for p in dict.fromkeys(part._linking_libraries) if p not in parts]
+        self._linking_libraries = [p for p in parts if not isinstance(p, _PartLibrary)]
+        own = {
+            function.name
+            for function in self._final_module.functions
+            if not function.is_declaration
+        }
+        for part in parts:
+            if isinstance(part, _PartLibrary):
+                self._final_module.link_in(part._final_module, preserve=True)
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.name not in own:
+                function.linkage = "internal"
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        tuning = binding.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+        builder = binding.create_pass_builder(self._codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
+
+
+class KernelCompiler(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        collecting = gc.isenabled()
+        gc.disable()  # the compiler makes millions of objects
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+def compile_part(function: Any, arguments: tuple[Any, ...], options: dict[str, bool]) -> Any:
+    flags = compiler.Flags()
+    cpu_target.options.parse_as_flags(flags, {"nopython": True, **OPTIONS, **options})
+    flags.no_compile = flags.no_cpython_wrapper = True
+    target = cpu_target.target_context
+    library = _PartLibrary(target.codegen(), function.__qualname__)
+    return compiler.compile_extra(_typing(), target, function, arguments, None, flags, {}, library)
+
+
+@cache
+def _typing() -> Any:
+    """Numba's typing context, with a memory: inference asks the same questions over and over."""
+    context, answers = copy(cpu_target.typing_context), {}
+
+    def resolve(function: Any, arguments: Any, keywords: Any) -> Any:
+        question = function, tuple(arguments), tuple(dict(keywords).items())
+        if question not in answers:
+            answers[question] = cpu_target.typing_context.resolve_function_type(
+                function, arguments, keywords
+            )
+        return answers[question]
+
+    context.resolve_function_type = resolve
+    return context
