@@ -50,6 +50,7 @@ def test_roles(rng):
         "unix time": (rng.integers(1.6e9, 1.7e9, N), "number"),
         "day": (np.datetime64("2024-01-01") + np.arange(N), "number"),
         "member": (rng.integers(0, 2, N), "category"),
+        "Store Type": (rng.integers(1, 5, N), "category"),
         "region": (rng.choice(["north", "south", "east"], N), "category"),
         "town": ([f"t{i}" for i in rng.integers(0, 150, N)], "too many levels"),
         "remark": ([f"it was fine on day {i}" for i in range(N)], "free text; --text uses it"),

@@ -1,5 +1,7 @@
 """The commands. The library is imported inside each, so that --help answers at once."""
 
+import atexit
+import gc
 import io
 import re
 import signal
@@ -164,7 +166,10 @@ def assign(
 def choose_k(
     context: typer.Context,
     file: options.File,
-    max_k: Annotated[int, typer.Option(min=2, max=500, metavar="K", help="The most to try.")] = 10,
+    max_k: Annotated[
+        int | None,
+        typer.Option(min=2, max=400, metavar="K", help="The most to try. Default: as needed."),
+    ] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
     columns: options.Columns = None,
@@ -185,7 +190,7 @@ def choose_k(
     dates: options.Dates = None,
 ) -> None:
     """Score each number of clusters, and say which fits. Writes no files."""
-    from kentron.segmentation.count import choose_count
+    from kentron.segmentation.count import sweep
     from kentron.segmentation.prepared import prepare
     from kentron.tables.reading import read_table
     from kentron.tables.roles import Choices
@@ -194,8 +199,8 @@ def choose_k(
     with progress_bar() as progress:
         table = read_table(file, Reading(**_given(context, _READING)))
         prepared = prepare(table, Choices(**_given(context, _CHOICES)))
-        verdict, _ = choose_count(prepared, seed, progress, max_k)
-    printing.print_verdict(verdict, prepared, as_json)
+        choice = sweep(prepared, max_k, seed, progress)
+    printing.print_choice(choice, prepared, as_json)
 
 
 def _input_path(file: str) -> Path:
@@ -207,6 +212,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # Imports make many objects and no garbage: collecting less saves a tenth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if hasattr(signal, "SIGPIPE"):  # End quietly when a reader such as head has seen enough.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:

@@ -6,6 +6,7 @@ import json
 import math
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -13,11 +14,12 @@ from typing import TYPE_CHECKING, Any, TextIO
 from kentron.tables.wording import count, listing, number, percent
 
 if TYPE_CHECKING:
-    from kentron.report.content import Verdict
     from kentron.segmentation import Assignment, Model, Segmentation
     from kentron.segmentation.prepared import Prepared
+    from kentron.selection.choice import Choice
     from kentron.tables.preparation import Treatment
 
+_LINE = 100
 _MOST_FINDINGS = 12
 _SCORES = {
     "inertia": "inertia",
@@ -26,6 +28,7 @@ _SCORES = {
     "davies_bouldin": "Davies-Bouldin",
     "gap": "gap",
     "gap_se": "gap error",
+    "elbow": "elbow",
 }
 
 
@@ -49,7 +52,7 @@ def print_segments(result: Segmentation, paths: list[Path], as_json: bool) -> No
         [
             *_preparation_lines(result.prepared, result.treatments),
             "",
-            f"k = {result.k}. {result.reason}",
+            *textwrap.wrap(f"k = {result.k}. {result.reason}", _LINE),
             "",
             *_cluster_lines(result.sizes.tolist(), result.descriptions),
             "",
@@ -72,15 +75,16 @@ def print_assignment(
         _print([*assignment.notes, *clusters, *_outlier_lines(assignment), f"Wrote {path}"])
 
 
-def print_verdict(verdict: Verdict, prepared: Prepared, as_json: bool) -> None:
-    scores = {name: column.tolist() for name, column in (verdict.scores or {}).items()}
+def print_choice(choice: Choice, prepared: Prepared, as_json: bool) -> None:
+    scores = {name: column.tolist() for name, column in choice.table.items()}
     if as_json:
         _print_json(
             rows=len(prepared.X),
-            k=verdict.k,
+            k=choice.k,
             features=list(prepared.preparation.spellings),
-            reason=verdict.reason,
-            continuum=verdict.is_continuum,
+            reason=choice.reason,
+            runner_up=choice.runner_up,
+            weak=choice.weak,
             table={
                 name: [value if math.isfinite(value) else None for value in column]
                 for name, column in scores.items()
@@ -91,14 +95,14 @@ def print_verdict(verdict: Verdict, prepared: Prepared, as_json: bool) -> None:
         [str(k), *("" if math.isnan(scores[s][i]) else number(scores[s][i]) for s in _SCORES)]
         for i, k in enumerate(scores["k"])
     ]
-    marks = ["", *("<-" if k == verdict.k else "" for k in scores["k"])]
+    marks = ["", *("<-" if k == choice.k else "" for k in scores["k"])]
     _print(
         [
             *_preparation_lines(prepared, prepared.treatments()),
             "",
             *_aligned([["k", *_SCORES.values()], *rows], marks),
             "",
-            f"k = {verdict.k}. {verdict.reason}",
+            *textwrap.wrap(f"k = {choice.k}. {choice.reason}", _LINE),
         ]
     )
 

@@ -35,8 +35,8 @@ class Axis(NamedTuple):
         low, high = low - margin, high + margin
         if show is None:
             return cls(low, high, (), label)
-        power = 10.0 ** math.floor(math.log10((high - low) / 5))
-        step = next(m * power for m in (1, 2, 5, 10) if m * power >= (high - low) / 5)
+        power = 10.0 ** math.floor(math.log10((high - low) / 6))
+        step = next(m * power for m in (1, 2, 5, 10) if m * power >= (high - low) / 6)
         ticks = [step * i for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
         return cls(low, high, [(tick, show(tick)) for tick in ticks], label)
 

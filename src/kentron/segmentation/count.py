@@ -1,46 +1,55 @@
-"""Choose a number of segments that a person can act on."""
+"""Choose the number of clusters for a prepared table."""
 
 from itertools import count
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from kentron.report.content import Verdict
 from kentron.segmentation.prepared import Prepared
 from kentron.segmentation.progress import Progress
 from kentron.tables.columns import Floats
 
-MOST_SEGMENTS = 10
-_FEWEST_ROWS_EACH = 4
-_WEAKEST_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's line for "no substantial structure".
+if TYPE_CHECKING:
+    from kentron.selection.choice import Choice
+
+_MOST_SEGMENTS = 10
+_FEWEST_ROWS_EACH = 3
+_WEAKEST_SILHOUETTE = 0.25
+
+
+def sweep(prepared: Prepared, most: int | None, seed: int, progress: Progress) -> "Choice":
+    """Run `choose_k` from 1 to `most`, or as far as it sees fit."""
+    from kentron.selection import choose_k
+
+    n_rows = prepared.n_fitted
+    if n_rows < 3:
+        raise ValueError("The rows are too few to choose k from. Give it with -k.")
+    ks = None if most is None else range(1, min(most, n_rows - 1) + 1)
+    done = count(1)
+    return choose_k(
+        prepared.X,
+        ks,
+        sample_weight=prepared.fitting_weights,
+        random_state=seed,
+        on_k=lambda _: progress("Choosing k", next(done), len(ks) if ks else None),
+    )
 
 
 def choose_count(
-    prepared: Prepared, seed: int, progress: Progress, most: int = MOST_SEGMENTS
+    prepared: Prepared, seed: int, progress: Progress
 ) -> tuple[Verdict, Floats | None]:
-    """Return the verdict, and its centers where the sweep has already found them."""
-    from kentron.selection import choose_k
-
-    X, weights = prepared.for_fitting
-    if len(X) < 3:
-        raise ValueError(f"{len(X)} rows are too few to choose k from. Give it with -k.")
-    ks = range(1, min(most, max(2, len(X) // _FEWEST_ROWS_EACH)) + 1)
-    done = count(1)
-    choice = choose_k(
-        X,
-        ks,
-        sample_weight=weights,
-        random_state=seed,
-        on_k=lambda _: progress("Choosing k", next(done), len(ks)),
-    )
-    tried = choice.table["k"]
-    silhouettes = np.where(tried > 1, np.nan_to_num(choice.table["silhouette"], nan=-1), -np.inf)
-    if choice.k > 1 and silhouettes[tried == choice.k][0] >= _WEAKEST_SILHOUETTE:
-        return Verdict(choice.k, choice.reason, scores=choice.table), choice.centers
-    k = int(tried[silhouettes.argmax()])
-    reason = (
-        "The rows form no clearly separate groups, so this is a split of a continuum. "
-        f"Of the splits into 2 to {ks[-1]}, this one sets its parts apart best "
-        f"(silhouette {silhouettes.max():.2f})."
-    )
-    centers = choice.centers if k == choice.k else None
-    return Verdict(k, reason, is_continuum=True, scores=choice.table), centers
+    """Choose a count that a person can act on. Also return its centers, if they are at hand."""
+    most = min(_MOST_SEGMENTS, max(2, prepared.n_fitted // _FEWEST_ROWS_EACH))
+    choice = sweep(prepared, most, seed, progress)
+    if choice.k == 1:
+        reason = (
+            "The rows form no clearly separate groups, so this is a split of a continuum. "
+            f"Of the cuts into 2 to {most} parts, it is the most distinct."
+        )
+        return Verdict(choice.runner_up or 2, reason, True, choice.table), None
+    reason = choice.reason
+    is_continuum = choice.weak and choice.table["silhouette"][choice.k - 1] < _WEAKEST_SILHOUETTE
+    if is_continuum:
+        reason += " The clusters shade into each other: read them as a split of a continuum."
+    if choice.k >= _MOST_SEGMENTS - 3 * choice.weak:
+        reason += f" Only up to {most} were tried; kentron choose-k looks further."
+    return Verdict(choice.k, reason, bool(is_continuum), choice.table), choice.centers

@@ -146,9 +146,10 @@ def _check_k(k: int | None, earlier: Model | None) -> None:
 def _fit_centers(
     prepared: Prepared, k: int, earlier: Model | None, seed: int, progress: Progress
 ) -> Floats:
-    X, weights = prepared.for_fitting
-    if k > len(X):
-        X, weights = prepared.X, prepared.weights
+    X, weights = (
+        prepared.X,
+        prepared.fitting_weights if k <= prepared.n_fitted else prepared.weights,
+    )
     if k > len(X):
         raise ValueError(f"{count(len(X), 'row')} cannot form {k} clusters. Choose a smaller -k.")
     progress("Clustering", 0, None)

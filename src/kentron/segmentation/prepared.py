@@ -26,13 +26,18 @@ class Prepared:
     weights: Floats | None
 
     @cached_property
-    def for_fitting(self) -> tuple[Floats, Floats | None]:
-        """The rows that place the centers, and their weights. Wild rows only get a label."""
-        is_few = 0 < self.is_wild.mean() <= _MOST_HELD_OUT
-        if self.preparation.keeps_outliers or not is_few:
-            return self.X, self.weights
-        is_tame = ~self.is_wild
-        return self.X[is_tame], None if self.weights is None else self.weights[is_tame]
+    def fitting_weights(self) -> Floats | None:
+        """How much each row counts in placing the centers. Wild rows only get a label."""
+        weights = np.ones(len(self.X)) if self.weights is None else self.weights
+        wild_share = weights[self.is_wild].sum() / weights.sum()
+        if self.preparation.keeps_outliers or not 0 < wild_share <= _MOST_HELD_OUT:
+            return self.weights
+        return np.where(self.is_wild, 0, weights)
+
+    @property
+    def n_fitted(self) -> int:
+        weights = self.fitting_weights
+        return len(self.X) if weights is None else int(np.count_nonzero(weights))
 
     def treatments(self) -> list[Treatment]:
         """What was done to each column: first those that were used."""

@@ -18,8 +18,9 @@ from kentron.segmentation.prepared import Prepared
 from kentron.segmentation.progress import Progress, silent
 from kentron.segmentation.stability import measure_stability
 from kentron.tables.columns import Floats, Indices
+from kentron.tables.comparison import summary_frame
 from kentron.tables.preparation import Treatment
-from kentron.tables.profiles import Groups, Profile, summary_frame
+from kentron.tables.profiles import Groups, Profile
 from kentron.tables.writing import write_whole
 
 FILE_NAMES = ("labels.csv", "report.html", "model.npz")
@@ -92,7 +93,7 @@ class Segmentation:
     def stability(self, progress: Progress = silent) -> Stability:
         """Measure how well each cluster survives resampling."""
         return measure_stability(
-            *self.prepared.for_fitting, self.model.centers, self.seed, progress
+            self.prepared.X, self.prepared.fitting_weights, self.model.centers, self.seed, progress
         )
 
     def assign(self, table: Any, **reading: Any) -> Assignment:

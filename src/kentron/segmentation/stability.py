@@ -10,7 +10,7 @@ from kentron.tables.columns import Floats, Indices
 _ROWS = 2000
 _ROWS_PER_CLUSTER = 30
 _MOST_ROUNDS, _FEWEST_ROUNDS = 20, 5
-_BUDGET = 4e6  # Rounds times rows times centers times features. Seconds would not repeat.
+_BUDGET = 4e7  # Rounds times rows times centers times features. Seconds would not repeat.
 
 
 def measure_stability(

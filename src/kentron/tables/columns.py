@@ -187,7 +187,9 @@ def _is_mostly_numbers(read: pl.DataFrame) -> bool:
     is_number = read["point"].is_not_null() | read["comma"].is_not_null()
     is_number &= read["unit"].is_in(["", _usual_unit(read)])
     # In a short list such as 1, 2, 3, "4+", the odd one is a level and no typo.
-    is_short_list = read["digits"].n_unique() <= 12 and len(read) >= 30
+    is_short_list = (
+        read["point"].n_unique() <= 12 and read["comma"].n_unique() <= 12 and len(read) >= 30
+    )
     return is_number.sum() > (0.95 if is_short_list else 0.7) * len(read)
 
 

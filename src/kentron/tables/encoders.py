@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from kentron.tables import wording
 from kentron.tables.columns import Column, Floats
+from kentron.tables.numbers import CLOCK
 from kentron.tables.scaling import Ruler
 
 Columns = dict[str, Column]
@@ -120,6 +121,8 @@ def show(column: Column, value: float, resolution: float = 0.0) -> str:
     """Write a value in the column's own units."""
     if column.spelling.kind == "date":
         return wording.day(value)
+    if column.spelling.unit == CLOCK:
+        return wording.clock(value)
     return wording.with_unit(wording.number(value, resolution or 1.0), column.spelling.unit)
 
 

@@ -1,8 +1,10 @@
-"""Numbers as people type them: 1,200, 1.234,5, $35, 12%, (40) and 3 kg."""
+"""Numbers as people type them: 1,200, 1.234,5, $35, 12%, (40), 3 kg and 8:30."""
 
 import polars as pl
 
 from kentron.tables.table import Decimal
+
+CLOCK = "h:mm"  # The unit of times of day and durations, which are read as hours.
 
 _BLANKS = [
     *("", "-", "--", "?", ".", "\N{EN DASH}", "\N{EM DASH}", "\\n"),
@@ -14,6 +16,10 @@ _PARTS = (
     rf"^(?<open>\()?(?<sign>[-+])? ?(?<prefix>{_CURRENCY})? ?(?<inner_sign>[-(])?"
     r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?<exponent>[eE][-+]?[0-9]+)?"
     r" ?(?<suffix>%|\p{Sc}|[°\p{L}][\p{L}/]{0,7}[23]?)?(?<close>[-)])?$"
+)
+_CLOCK_PARTS = (
+    r"^(?<hours>[0-9]{1,3}):(?<minutes>[0-5][0-9])"
+    r"(?::(?<seconds>[0-5][0-9](?:\.[0-9]+)?))?$"
 )
 _GROUPED = r"[1-9][0-9]{0,2}(?:[%s' ][0-9]{2,3})*[%s' ][0-9]{3}"
 _WITH_POINT = rf"^(?:[0-9]*|{_GROUPED % (',', ',')})(?:\.[0-9]*)?$"
@@ -43,7 +49,7 @@ def readings(tidied: pl.Series) -> pl.DataFrame:
         value = (bare + exponent).cast(pl.Float64, strict=False)
         return pl.when(digits.str.contains(pattern)).then(sign * value)
 
-    return (
+    found = (
         plain.str.extract_groups(_PARTS)
         .struct.unnest()
         .select(
@@ -52,6 +58,11 @@ def readings(tidied: pl.Series) -> pl.DataFrame:
             unit=pl.concat_str("prefix", "suffix", ignore_nulls=True),
             digits=digits,
         )
+    )
+    clock = plain.str.extract_groups(_CLOCK_PARTS).struct.unnest().cast(pl.Float64)
+    hours = clock["hours"] + clock["minutes"] / 60 + clock["seconds"].fill_null(0) / 3600
+    return found.with_columns(
+        pl.col("point", "comma").fill_null(hours), found["unit"].set(hours.is_not_null(), CLOCK)
     )
 
 

@@ -16,6 +16,8 @@ from kentron.tables.table import Table
 from kentron.tables.text import TextEncoder
 from kentron.tables.wording import listing
 
+_ROWS_IN_CACHE = 2048
+
 
 class Features(NamedTuple):
     X: Floats
@@ -96,14 +98,15 @@ class Preparation:
     def transform(self, columns: Columns) -> Features:
         n_rows = len(next(iter(columns.values())).cells)
         check_features(n_rows, self.width)
-        X = np.empty((n_rows, self.width))
-        is_wild = np.zeros(n_rows, dtype=bool)
-        start = 0
+        parts, is_wild = [], np.zeros(n_rows, dtype=bool)
         for encoder in self.encoders:
             encoded = encoder.encode(columns)
-            X[:, start : start + encoder.width] = encoded.features
+            parts.append(encoded.features)
             is_wild |= encoded.is_wild
-            start += encoder.width
+        X = np.empty((n_rows, self.width))
+        for start in range(0, n_rows, _ROWS_IN_CACHE):  # Whole columns would each sweep all of X.
+            rows = slice(start, start + _ROWS_IN_CACHE)
+            np.concatenate([part[rows] for part in parts], axis=1, out=X[rows])
         return Features(X, is_wild)
 
     def treatments(self, columns: Columns) -> list[Treatment]:

@@ -6,21 +6,19 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from kentron.tables import wording
 from kentron.tables.columns import Column, Floats, Indices
 from kentron.tables.curves import CurveEncoder
-from kentron.tables.encoders import Columns, NumberEncoder, show
+from kentron.tables.encoders import MAX_LEVELS, Columns, NumberEncoder, show
 from kentron.tables.preparation import Preparation, title
-from kentron.tables.roles import Role
+from kentron.tables.roles import Role, holds_codes
 from kentron.tables.scaling import Ruler, fit_ruler
-from kentron.tables.table import unique_names
 from kentron.tables.text import TextEncoder, is_prose
 from kentron.tables.words import top_words
 
 _SAMPLE_ROWS = 2000
-_MOST_LEVELS = 50
+_MOST_LEVELS = 200
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,11 @@ class Groups:
     @cached_property
     def sizes(self) -> Indices:
         return np.bincount(self.labels, minlength=self.k)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Each cluster's weight."""
+        return np.bincount(self.labels, self.weights, self.k).astype(np.float64)
 
     @cached_property
     def members(self) -> list[Indices]:
@@ -118,7 +121,7 @@ class CategoryProfile:
     @classmethod
     def of(cls, column: Column, groups: Groups, is_used: bool) -> "CategoryProfile":
         _, names, _, codes = column.levels
-        n_levels = min(len(names), max(_MOST_LEVELS, 2 * groups.k))
+        n_levels = min(len(names), _MOST_LEVELS)
         cells = groups.labels * (n_levels + 1) + np.minimum(codes, n_levels)
         counts = np.bincount(cells, groups.weights, groups.k * (n_levels + 1)).reshape(groups.k, -1)
         totals = counts.sum(axis=1, keepdims=True)
@@ -227,40 +230,19 @@ def profile_columns(
             profiles.append(NumberProfile.of(column, groups, encoder.ruler))
         else:
             profiles.append(CategoryProfile.of(column, groups, is_used=True))
+    return profiles + profile_left_out(columns, roles, groups)
+
+
+def profile_left_out(columns: Columns, roles: dict[str, Role], groups: Groups) -> list[Profile]:
+    profiles: list[Profile] = []
     for name, role in roles.items():
         column = columns[name]
         if role.use != "left out" or not role.is_described:
             continue
-        if (
-            column.spelling.kind != "label"
-            and column.n_distinct > 5
-            and role.reason != "identifier"
-        ):
+        if column.spelling.kind != "label" and not holds_codes(column):
             profiles.append(NumberProfile.of(column, groups, None))
-        elif is_prose(column) and column.n_distinct > _MOST_LEVELS:
+        elif is_prose(column) and column.n_distinct > MAX_LEVELS:
             profiles.append(TextProfile.of(column, groups, is_used=False))
         else:
             profiles.append(CategoryProfile.of(column, groups, is_used=False))
     return profiles
-
-
-def summary_frame(profiles: list[Profile], groups: Groups, names: list[str]) -> pl.DataFrame:
-    """One row a cluster, with each column's mean, commonest level or top words."""
-    columns = [
-        pl.Series("cluster", range(groups.k)),
-        pl.Series("name", names),
-        pl.Series("rows", groups.sizes),
-    ]
-    for profile in profiles:
-        if isinstance(profile, NumberProfile):
-            means = pl.Series(profile.means, nan_to_null=True)
-            if profile.column.spelling.kind == "date":
-                means = means.floor().cast(pl.Int32).cast(pl.Date)
-            columns.append(means.alias(profile.name))
-        elif isinstance(profile, CategoryProfile):
-            columns.append(pl.Series(profile.name, profile.levels)[profile.shares.argmax(axis=1)])
-        elif isinstance(profile, CurveProfile):
-            columns += map(pl.Series, profile.points, profile.means.T)
-        else:
-            columns.append(pl.Series(profile.name, map(", ".join, profile.words)))
-    return pl.DataFrame(dict(zip(unique_names(c.name for c in columns), columns, strict=True)))

@@ -24,6 +24,10 @@ _ID_NAME = re.compile(
     r"|^(customer|cust|client|user|member|account|order|product|item|row|record|store)id$"
     r"|序号|编号|編號|学号|工号|卡号|番号|번호|[^\x00-\x7f]id$"
 )
+_CODE_NAME = re.compile(
+    r"(^(?!.*\b(num|number|count|per|in)\b).*\b(region|channel|type|category|code|status|gender|sex"
+    r"|country|state|branch)|类别|类型|性别|地区)$"
+)
 _SERIAL_NAME = re.compile(r"(\b(no|nr|num|number|code|key|index|ref)|#|№)\.?$|^unnamed\b|^row$")
 
 
@@ -116,7 +120,7 @@ def _told_uses(table: Table, choices: Choices) -> dict[str, Use]:
 
 
 def _uselessness(column: Column) -> Role | None:
-    if column.spelling.kind == "label":
+    if column.spelling.kind == "label" or column.doubt:
         is_empty = (column.sample == "").all()
         is_constant = (
             column.sample.str.to_lowercase().n_unique() <= 1 and len(column.levels.keys) == 1
@@ -129,8 +133,7 @@ def _uselessness(column: Column) -> Role | None:
 
 
 def _guess(column: Column, is_wanted: bool = False) -> Role:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", column.name).casefold()
-    if not is_wanted and _ID_NAME.search(name) and column.cells.n_unique() > 1:
+    if not is_wanted and _ID_NAME.search(_words(column)) and column.cells.n_unique() > 1:
         has_few_levels = column.cells.n_unique() <= min(MAX_LEVELS, len(column.cells) / 5)
         return Role("left out", "identifier", is_described=has_few_levels)
     if useless := _uselessness(column):
@@ -140,10 +143,21 @@ def _guess(column: Column, is_wanted: bool = False) -> Role:
     n_rows, ordered = len(column.cells), column.ordered
     if not is_wanted and len(ordered) < 0.3 * n_rows:
         return Role("left out", "mostly empty")
-    if not is_wanted and column.spelling.kind == "number" and _is_serial(column, name):
+    if not is_wanted and column.spelling.kind == "number" and _is_serial(column):
         return _IDENTIFIER
-    is_flag = column.n_distinct == 2 and column.spelling.kind == "number" and n_rows >= 20
-    return Role("category" if is_flag and set(ordered[[0, -1]]) <= {-1, 0, 1, 2} else "number")
+    return Role("category" if holds_codes(column) else "number")
+
+
+def holds_codes(column: Column) -> bool:
+    """Whether a column's numbers stand for categories, as in a flag or a store type."""
+    if column.spelling.kind != "number" or len(column.cells) < 20 or column.n_distinct > MAX_LEVELS:
+        return False
+    is_named_so = _CODE_NAME.search(_words(column)) or _ID_NAME.search(_words(column))
+    return column.n_distinct == 2 or bool(is_named_so and not (column.ordered % 1).any())
+
+
+def _words(column: Column) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", column.name).casefold()
 
 
 def _guess_for_labels(column: Column, is_wanted: bool) -> Role:
@@ -163,11 +177,11 @@ def _guess_for_labels(column: Column, is_wanted: bool) -> Role:
     return _IDENTIFIER if column.n_distinct > n_rows / 2 else Role("left out", "too many levels")
 
 
-def _is_serial(column: Column, name: str) -> bool:
+def _is_serial(column: Column) -> bool:
     ordered = column.ordered
     if column.n_distinct < 0.95 * len(ordered) or column.spelling.unit or (ordered % 1).any():
         return False
-    if _SERIAL_NAME.search(name):
+    if _SERIAL_NAME.search(_words(column)):
         return True
     is_count = ordered[-1] - ordered[0] < 1.1 * len(ordered) and len(ordered) >= 10
     # Account and phone numbers: long, and all of one length. So are Unix times, though.

@@ -82,7 +82,8 @@ def _log_unit(ordered: Floats) -> float:
     n_trimmed = max(1, len(ordered) // 100)  # A typo is no tail.
     body = ordered[n_trimmed : -n_trimmed : 1 + len(ordered) // 5000]
     positive = body[body > 0]
-    if len(positive) == 0 or (body < 0).mean() > 0.2 or (skew := _skew(body)) <= 1:
+    spans_magnitudes = body[-1] > 5 * max(body[0], 0) and (body < 0).mean() <= 0.2
+    if not spans_magnitudes or (skew := _skew(body)) <= 1:
         return 0.0
     # The offset keeps zeros and tiny amounts from becoming a long tail on the left.
     typical = float(np.median(positive))

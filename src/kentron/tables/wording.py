@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 
 
 def count(n: int, noun: str) -> str:
@@ -16,7 +16,7 @@ def percent(share: float) -> str:
 def number(value: float, resolution: float = 0.0) -> str:
     """Write three significant digits, or more where a step of `resolution` would not show."""
     if value == 0 or not math.isfinite(value):
-        return f"{abs(value):g}"
+        return f"{value + 0:g}"
     if not 1e-5 <= abs(value) < 1e15:
         return f"{value:.3g}"
     step = min(abs(value) / 100, resolution or math.inf)
@@ -37,7 +37,12 @@ def with_unit(text: str, unit: str) -> str:
 
 def day(days: float) -> str:
     """Write a count of days since 1970 as a date."""
-    return (date(1970, 1, 1) + timedelta(days=math.floor(days))).isoformat()
+    ordinal = date(1970, 1, 1).toordinal() + math.floor(days)
+    return date.fromordinal(min(max(ordinal, 1), date.max.toordinal())).isoformat()
+
+
+def clock(hours: float) -> str:
+    return "{}:{:02}".format(*divmod(round(60 * hours), 60))
 
 
 def shortened(text: str, length: int = 60) -> str:

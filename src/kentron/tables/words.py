@@ -46,4 +46,7 @@ def _telling_words(shares: dict[str, float], overall: dict[str, float]) -> list[
         (word for word in scores if scores[word] > 0 and not _FILLER.fullmatch(word)),
         key=lambda w: (-scores[w], w),
     )
-    return ranked[:8]
+    by_stem: dict[str, str] = {}
+    for word in ranked:  # "payments" adds nothing to "payment".
+        by_stem.setdefault(word.removesuffix("s")[:6], word)
+    return list(by_stem.values())[:8]

@@ -1,0 +1,82 @@
+"""All clusters in one table."""
+
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from kentron.tables import wording
+from kentron.tables.columns import Indices, read_columns
+from kentron.tables.profiles import (
+    CategoryProfile,
+    CurveProfile,
+    Groups,
+    NumberProfile,
+    Profile,
+    profile_left_out,
+)
+from kentron.tables.reading import read_table
+from kentron.tables.roles import roles_beside
+from kentron.tables.table import Reading, unique_names
+
+_MOST_LEVELS = 6
+
+
+class Compared(NamedTuple):
+    """A row of the table that sets all clusters side by side."""
+
+    label: str
+    is_used: bool
+    cells: list[tuple[str, float]]  # A value, and how far it lies from the whole's.
+    overall: str
+
+
+def profile_table(source: Any, labels: Indices, k: int) -> list[Profile]:
+    """Profile any table by labels that came from elsewhere."""
+    table = read_table(source, Reading())
+    if table.records.height != len(labels):
+        raise ValueError(f"There are {len(labels):,} labels for {table.records.height:,} rows.")
+    columns = read_columns(table)
+    return profile_left_out(columns, roles_beside(columns, None), Groups(labels, k))
+
+
+def side_by_side(profiles: list[Profile], k: int) -> list[Compared]:
+    clusters = range(k)
+    rows = []
+    for profile in profiles:
+        if isinstance(profile, NumberProfile):
+            cells = [(profile.show(profile.means[c]), profile.effects[c]) for c in clusters]
+            rows.append(
+                Compared(profile.name, profile.is_used, cells, profile.show(profile.overall))
+            )
+        elif isinstance(profile, CategoryProfile):
+            levels = range(min(len(profile.levels), _MOST_LEVELS))
+            for level in levels[1:] if len(levels) == 2 else levels:
+                cells = [
+                    (wording.percent(profile.shares[c, level]), profile.effects(c)[level])
+                    for c in clusters
+                ]
+                overall = wording.percent(profile.overall[level])
+                rows.append(Compared(profile.label(level), profile.is_used, cells, overall))
+    return rows
+
+
+def summary_frame(profiles: list[Profile], groups: Groups, names: list[str]) -> pl.DataFrame:
+    """One row a cluster, with each column's mean, commonest level or top words."""
+    columns = [
+        pl.Series("cluster", range(groups.k)),
+        pl.Series("name", names),
+        pl.Series("rows", groups.sizes),
+    ]
+    for profile in profiles:
+        if isinstance(profile, NumberProfile):
+            means = pl.Series(profile.means, nan_to_null=True)
+            if profile.column.spelling.kind == "date":
+                means = means.floor().cast(pl.Int32).cast(pl.Date)
+            columns.append(means.alias(profile.name))
+        elif isinstance(profile, CategoryProfile):
+            columns.append(pl.Series(profile.name, profile.levels)[profile.shares.argmax(axis=1)])
+        elif isinstance(profile, CurveProfile):
+            columns += map(pl.Series, profile.points, profile.means.T)
+        else:
+            columns.append(pl.Series(profile.name, map(", ".join, profile.words)))
+    return pl.DataFrame(dict(zip(unique_names(c.name for c in columns), columns, strict=True)))
