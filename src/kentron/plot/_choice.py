@@ -14,7 +14,7 @@ _ELBOW_TITLES = {
     "distance": "Sum of distances",
     "variance_ratio": "Variance within / between",
 }
-_LINEAR_RANGE = 30  # a curve that falls by more hides its elbow, unless on a log scale
+_LINEAR_RANGE = 10  # a curve that falls by more hides its elbow, unless on a log scale
 
 
 class _Curve(NamedTuple):
@@ -77,12 +77,13 @@ def _draw(ax: Any, curve: _Curve, chosen: int | None) -> None:
     ks, values = curve.ks[finite], curve.values[finite]
     errors = None if curve.errors is None else curve.errors[finite]
     size = 4 if len(ks) <= 30 else 2
-    ax.errorbar(ks, values, errors, color=PALETTE[0], marker="o", markersize=size, elinewidth=1)
+    bars = {"elinewidth": 1, "capsize": size}
+    ax.errorbar(ks, values, errors, color=PALETTE[0], marker="o", markersize=size, **bars)
     if curve.falls and len(ks) and 0 < _LINEAR_RANGE * values.min() < values.max():
         ax.set_yscale("log")
-    edge = ax.get_xaxis_transform()
-    infinite = curve.ks[curve.values == np.inf]
-    ax.plot(infinite, np.ones(len(infinite)), "^", color=PALETTE[0], transform=edge, clip_on=False)
+    if len(infinite := curve.ks[curve.values == np.inf]):
+        top_edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+        ax.plot(infinite, np.ones(len(infinite)), "^", color=PALETTE[0], **top_edge)
 
     first, last = curve.ks[0], curve.ks[-1]
     if chosen is not None:

@@ -85,6 +85,8 @@ def clusters(
     _mark(ax, places, [shorten(name) for name in names], paints)
     if dims == 2:
         tidy(ax)
+    else:
+        ax.locator_params(nbins=5)
     return ax
 
 
@@ -148,8 +150,8 @@ def _draw_density(ax: Any, points: Array, groups: Array, paints: Array) -> None:
     order = some_rows(len(points), len(points))
     row_in[cells[order]] = order
     image = paints[groups[row_in]]
-    density = np.minimum(counts / np.quantile(counts[counts > 0], 0.99), 1)
-    image[:, 3] = np.where(counts > 0, 0.2 + 0.8 * density**0.7, 0)
+    density = np.minimum(counts / np.quantile(counts[counts > 0], 0.95), 1)
+    image[:, 3] = np.where(counts > 0, 0.2 + 0.8 * np.sqrt(density), 0)
     image = image.reshape(_PIXELS, _PIXELS, 4).swapaxes(0, 1)
     ax.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="nearest")
 

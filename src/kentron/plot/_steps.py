@@ -1,5 +1,6 @@
 """Lloyd's algorithm, one half step at a time."""
 
+import math
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -34,7 +35,7 @@ def steps(
     init: kmeans.Init = "k-means++",
     max_iter: int = 300,
     random_state: Any = None,
-    max_panels: int = 8,
+    max_panels: int | None = 8,
     gif: str | PathLike[str] | None = None,
     columns: Sequence[Any] | None = None,
     ax: Any = None,
@@ -50,8 +51,8 @@ def steps(
         The rows.
     n_clusters, init, max_iter, random_state
         As for `kentron.KMeans`. ``init="random"`` leaves more to watch.
-    max_panels : int, default=8
-        A longer run shows its first steps and then its end.
+    max_panels : int or None, default=8
+        A longer run shows its first steps and then its end. None shows every step.
     gif : path, optional
         Write the whole run to this animated GIF instead of drawing panels.
     columns : sequence of str, optional
@@ -71,7 +72,7 @@ def steps(
     >>> [ax.get_title() for ax in axes[:3]]
     ['Start', 'Assign 1: inertia 20', 'Move 1']
     """
-    check_count("max_panels", max_panels, least=2)
+    most = math.inf if max_panels is None else check_count("max_panels", max_panels, least=2)
     if gif is not None and Path(gif).suffix.lower() != ".gif":
         raise invalid("gif", gif, "a path that ends in .gif")
     if gif is not None and ax is not None:
@@ -83,9 +84,8 @@ def steps(
     if gif is not None:
         return scene.animate(Path(gif))
 
-    if ax is not None and np.size(ax) > 1:
-        max_panels = min(max_panels, np.size(ax))
-    numbers = [*range(min(len(frames), max_panels) - 1), len(frames) - 1]
+    count = int(min(len(frames), most, np.size(ax) if np.size(ax) > 1 else most))
+    numbers = [*range(count - 1), len(frames) - 1]
     axes = panels(ax, len(numbers), 4, (3.0, 2.7))
     for panel, number in zip(axes, numbers, strict=True):
         scene.draw(panel, number)

@@ -12,6 +12,7 @@ from kentron.backends.checks import as_random_state, is_sparse
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
 from kentron.selection.progress import progress_bar
+from kentron.selection.scouting import scout
 from kentron.selection.survey import Survey
 from kentron.selection.sweep import USUAL_KS, check_ks, prepare
 from kentron.selection.verdict import decide, rank
@@ -101,7 +102,7 @@ def choose_k(
             if on_k is not None:
                 on_k(k)
 
-        for more in [ks] if ks else _widening_range(survey):
+        for more in [ks] if ks else _widening_range(survey, random):
             bar.resize(len(survey.lines) + len(more))
             survey.add(more, report)
 
@@ -119,13 +120,13 @@ def _sample(rows: LocalRows, most_k: int, random: np.random.RandomState) -> Loca
     return sensitivity_sample(rows, max(size, _SAMPLE_PER_CLUSTER * most_k), random)
 
 
-def _widening_range(survey: Survey) -> Iterable[range]:
+def _widening_range(survey: Survey, random: np.random.RandomState) -> Iterable[range]:
     """Runs of k, each chosen once the survey has the one before."""
-    n = survey.rows.shape[0]
-    most = min(max(n // 2, 1), survey.data.n_distinct, _WIDEST_RANGE)
+    data = survey.data
+    most = min(max(len(data.points) // 2, 1), data.n_distinct, _WIDEST_RANGE)
     done = min(USUAL_KS, most)
     yield range(1, done + 1)
-    wanted = survey.scout() if done < most else 0
+    wanted = most if data.has_few_values or done == most else scout(data, survey.fits, most, random)
     while True:
         best = max(rank(survey), default=None)
         wanted = min(max(wanted, best.k + 2 + best.k // 5 if best else 0), most)

@@ -15,7 +15,7 @@ from kentron.backends.checks import (
     invalid,
     is_sparse,
 )
-from kentron.backends.local import LocalRows, as_points
+from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
 from kentron.selection.components import principal_components
 from kentron.selection.gap_rules import RULES, pick
@@ -182,5 +182,5 @@ def _log_dispersion(sweep: Sweep, k: int, dispersion: str, power: int) -> float:
     elif dispersion == "pairs":
         total = mean_pair_distances(rows, rows.labels(found.centers)) / 2
     else:
-        total = rows.nearest(found.centers).distances.sum()
+        total = rows.inward(rows.nearest(found.centers).distances).sum()
     return outward_log(rows, total, power)

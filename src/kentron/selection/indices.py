@@ -13,19 +13,19 @@ from kentron.selection.sweep import weights_of
 
 def criteria(rows: LocalRows, found: Found, n_rows: int) -> dict[str, float]:
     """`rows` may be a weighted sample that stands for `n_rows` rows."""
-    labels, distances, cost = rows.nearest(found.centers)
+    labels, distances, inertia = rows.nearest(found.centers)
     weights, k = weights_of(rows), len(found.centers)
     sizes = np.bincount(labels, weights, k)
     used = sizes > 0
     silhouette = variance_ratio = overlap = math.nan
     if (k_used := int(used.sum())) > 1:
         silhouette = weights @ silhouettes(rows, labels) / sizes.sum()
-        variance_ratio = between_scatter(found.totals) / cost if cost else math.inf
+        variance_ratio = between_scatter(found.totals) / found.cost if found.cost else math.inf
         variance_ratio *= (n_rows - k_used) / (k_used - 1)
-        radii = np.bincount(labels, weights * distances, k)[used] / sizes[used]
+        radii = np.bincount(labels, weights * rows.inward(distances), k)[used] / sizes[used]
         overlap = _davies_bouldin(radii, separations(found.centers[used]))
     return {
-        "inertia": rows.outward_cost(cost),
+        "inertia": inertia,
         "silhouette": silhouette,
         "calinski_harabasz": variance_ratio,
         "davies_bouldin": overlap,

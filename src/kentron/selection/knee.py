@@ -14,7 +14,7 @@ from kentron.selection.sweep import Sweep, check_ks, prepare, weights_of
 
 CLEAR_ELBOW = 1.5
 LOOK_AHEAD = 3
-_SLIGHT_SLOPE = 0.1  # added to both slopes, so that ripples in a flat curve are no elbows
+SLIGHT_SLOPE = 0.1  # added to both slopes, so that ripples in a flat curve are no elbows
 _USUAL_KS = 20
 
 
@@ -87,7 +87,7 @@ def elbow(
             errors[place], values[place] = found.cost, rows.outward_cost(found.cost)
             if curve == "distance":
                 errors[place] = weights_of(rows) @ rows.nearest(found.centers).distances
-                values[place] = np.ldexp(errors[place], -rows.exponent - rows.weight_exponent)
+                values[place] = np.ldexp(errors[place], -rows.weight_exponent)
             elif curve == "variance_ratio":
                 between = between_scatter(found.totals)
                 values[place] = found.cost / between if between else np.inf
@@ -116,7 +116,7 @@ def sharpness(ks: Array, errors: Array, power: int = 2) -> Array:
             slopes = (y[reach:] - y[:-reach]) / (x[reach:] - x[:-reach])
             after[: len(slopes)] = np.maximum(after[: len(slopes)], slopes)
         before = np.maximum(np.diff(y) / np.diff(x), 0)
-        bends[1 : n_positive - 1] = (before[:-1] + _SLIGHT_SLOPE) / (after[1:] + _SLIGHT_SLOPE)
+        bends[1 : n_positive - 1] = (before[:-1] + SLIGHT_SLOPE) / (after[1:] + SLIGHT_SLOPE)
     if 0 < n_positive < len(ks) - 1:
         bends[n_positive] = np.inf
     return bends

@@ -16,17 +16,20 @@ from kentron.selection.stand_in import StandIn
 
 _TUBE_SHARE = 0.8  # of the two clusters' rows lie in the tube
 _DIP = 0.85  # a valley's density is below this share of the lower peak's
-# In standard deviations along the tube. Overlapping clusters need the narrow peak, tiny ones the wide.
+# In standard deviations. Overlapping clusters need the narrow peak, and tiny ones the wide.
 _PEAKS, _FOOT = (1.0, 1.75), 2.5
 # As shares of the distance between the two centers.
 _NARROWEST_PEAK, _NARROWEST_VALLEY = 0.005, 0.25
 
 
-def valley_scores(data: StandIn, centers: Array) -> Iterator[float]:
+def valley_scores(data: StandIn, points: Array, centers: Array) -> Iterator[float]:
     """A z-score for each link of the centers' minimum spanning tree, the longest link first."""
-    labels = data.rows.labels(centers)
-    sizes = np.bincount(labels, minlength=len(centers))
-    points, places = data.points - centers[0], centers - centers[0]
+    labels, distances, _ = data.rows.nearest(centers)
+    sizes = np.bincount(labels, data.weights, len(centers))
+    # Each row has drawn its center toward itself. In many dimensions that alone opens a valley.
+    others = sizes[labels] - data.weights
+    pulls = data.rows.inward(distances) ** 2 * (data.weights / np.where(others > 0, others, np.inf))
+    points, places = points - centers[0], centers - centers[0]
     if len(centers) <= points.shape[1]:
         # Directions in which no two centers differ would only blur the tube's wall.
         span = np.linalg.qr(places[1:].T)[0]
@@ -39,7 +42,9 @@ def valley_scores(data: StandIn, centers: Array) -> Iterator[float]:
         offsets = (columns - places[first][:, None]) / length
         along = (places[second] - places[first]) / length @ offsets
         across = np.einsum("ij,ij->j", offsets, offsets) - along**2
-        yield _score(data, along, across, labels == first, labels == second)
+        in_first, in_second = labels == first, labels == second
+        along += pulls / length**2 * (in_first.view(np.int8) - in_second)
+        yield _score(data, along, across, in_first, in_second)
 
 
 def _spanning_tree(lengths: Array) -> list[tuple[float, int, int]]:
@@ -56,7 +61,7 @@ def _spanning_tree(lengths: Array) -> list[tuple[float, int, int]]:
 
 
 def _score(data: StandIn, along: Array, across: Array, first: Array, second: Array) -> float:
-    """`along` runs from 0 at the first center to 1 at the second; `across` is a squared distance."""
+    """`along` runs from 0 at the first center to 1 at the second; `across` is squared."""
     weights, members = data.weights, across[first | second]
     rank = int(_TUBE_SHARE * len(members))
     inside = across <= np.partition(members, rank)[rank] + _NARROWEST_PEAK**2
