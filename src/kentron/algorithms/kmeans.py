@@ -22,7 +22,6 @@ from kentron.backends.checks import (
 )
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array, Nearest
-from kentron.kernels.sweep import MAX_CLUSTERS
 
 Init = str | Array | Callable[..., Any]
 
@@ -138,8 +137,6 @@ def check_n_clusters(n_clusters: int, n_rows: int) -> int:
     k = check_count("n_clusters", n_clusters)
     if k > n_rows:
         raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}. Ask for fewer clusters.")
-    if k > MAX_CLUSTERS:
-        raise invalid("n_clusters", k, f"at most {MAX_CLUSTERS}")
     return k
 
 

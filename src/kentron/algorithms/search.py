@@ -3,7 +3,10 @@
 It breathes, as in Fritzke's breathing k-means: split the worst clusters, let Lloyd's algorithm
 place the extra centers, merge the closest clusters, and run it again. The first breath of a round
 doubles the centers, and one that gains nothing is followed by one half as deep. Hartigan's moves
-come last. All of it is one compiled call, on rows in memory.
+come last. All of that is one compiled call, on rows in memory.
+
+The thorough search breeds such solutions, as in Franti's genetic algorithm: the centers of two are
+pooled and merged back down to k, which keeps the better arrangement in each region.
 """
 
 from typing import NamedTuple
@@ -13,6 +16,7 @@ import numpy as np
 from kentron.algorithms.hartigan import hartigan
 from kentron.algorithms.lloyd import Stop, lloyd, mean_variance, unwatched
 from kentron.algorithms.resize import merge, split
+from kentron.algorithms.seeding import plus_plus
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Totals
 from kentron.kernels.assignment import new_assignment
@@ -23,24 +27,25 @@ LEAST_GAIN = 1e-4
 
 _STEPS_IN, _STEPS_OUT = 5, 30
 _CALM = 1e-2  # a run ends once a step's shifts are worth less than this share of the cost
-_NOISE = 0.4  # from the second round on, the share of each ranking that is left to chance
+_NOISE = 0.4  # after the first round, the share of each ranking that is left to chance
 _HARTIGAN_STEPS = 3  # what one pass of Hartigan's moves costs
+_POPULATION, _GENERATIONS_PER_CLUSTER, _CHILD_DEPTH = 12, 6, 4
 
 
 class Effort(NamedTuple):
     rounds: int
-    rounds_per_cluster: int
-    passes: int  # of Hartigan's moves after each breath
+    passes: int  # of Hartigan's moves, after each breath
     last_passes: int
     sample: int  # the fewest rows that may stand in for all
-    budget: float  # a multiple of `_affordable_steps`
+    # The budget is in distances, not seconds, so that the result is the same on every machine.
+    full_steps: int  # as many distances as these steps on all the rows would measure
+    free_work: float  # and these multiply-adds, which let small data have its fill
+    breed: bool = False
 
 
-QUICK = Effort(rounds=0, rounds_per_cluster=0, passes=0, last_passes=0, sample=0, budget=1)
-AUTO = Effort(rounds=2, rounds_per_cluster=0, passes=0, last_passes=6, sample=8192, budget=1)
-THOROUGH = Effort(
-    rounds=20, rounds_per_cluster=5, passes=20, last_passes=50, sample=65536, budget=40
-)
+QUICK = Effort(0, passes=0, last_passes=0, sample=0, full_steps=20, free_work=1e10)
+AUTO = Effort(2, passes=0, last_passes=6, sample=8192, full_steps=20, free_work=1e10)
+THOROUGH = Effort(1, 3, last_passes=30, sample=65536, full_steps=1000, free_work=2e10, breed=True)
 EFFORTS = {"auto": AUTO, "thorough": THOROUGH, "off": None}
 
 
@@ -48,6 +53,7 @@ class Found(NamedTuple):
     centers: Array
     totals: Totals
     cost: float
+    steps_left: float
 
 
 def improve(
@@ -63,21 +69,36 @@ def improve(
     `n_all_rows` is the size of the data that `rows` are a sample of.
     """
     dice = np.array([random.random_sample() * 2**53], np.int64)
-    steps = effort.budget * _affordable_steps(rows, k, n_all_rows or rows.shape[0])
-    return rows.run(_search, rows.data, centers, k, effort, steps, dice)
-
-
-def _affordable_steps(rows: LocalRows, k: int, n_all_rows: int) -> float:
-    """The distances of a short fit on all rows, and more while they cost next to nothing.
-
-    Counting distances, not seconds, makes the result the same on every machine.
-    """
     n = rows.shape[0]
-    return 20 * n_all_rows / n + 1e10 / (k * (rows.data.rows.values.size + 8 * n))
+    step_work = k * (rows.data.rows.values.size + 8 * n)
+    steps = effort.full_steps * (n_all_rows or n) / n + effort.free_work / step_work
+    found = rows.run(_search, rows.data, centers, k, k, effort, steps, dice)
+    return _breed(rows, found, random, effort, dice) if effort.breed else found
+
+
+def _breed(
+    rows: LocalRows, first: Found, random: np.random.RandomState, effort: Effort, dice: Array
+) -> Found:
+    population, child, k = [first], first, len(first.centers)
+    for generation in range(2 * _POPULATION + _GENERATIONS_PER_CLUSTER * k):
+        if child.steps_left <= 0 or child.cost == 0:
+            break
+        if generation < _POPULATION or len(population) < 2:
+            centers, depth = rows.inward(rows.take(plus_plus(rows, k, random, 1))), k
+        else:
+            parents = random.permutation(len(population))[:2]
+            centers = np.vstack([population[parent].centers for parent in parents])
+            depth = min(k, _CHILD_DEPTH)
+        child = rows.run(_search, rows.data, centers, k, depth, effort, child.steps_left, dice)
+        if all(abs(child.cost - other.cost) > 1e-7 * other.cost for other in population):
+            population = sorted([*population, child], key=lambda one: one.cost)[:_POPULATION]
+    return population[0]
 
 
 @kernel
-def _search(data: Data, centers: Array, k: int, effort: Effort, steps: float, dice: Array) -> Found:
+def _search(
+    data: Data, centers: Array, k: int, deepest: int, effort: Effort, steps: float, dice: Array
+) -> Found:
     best, least, tol = centers, np.inf, _CALM / k
     depth = rounds = 0
     while True:
@@ -95,18 +116,18 @@ def _search(data: Data, centers: Array, k: int, effort: Effort, steps: float, di
             if cost < least:
                 best, least = totals.means, cost
             if depth == 0:
-                depth, rounds = k, rounds + 1
-            if rounds > effort.rounds + effort.rounds_per_cluster * k or steps <= 0 or least == 0:
+                depth, rounds = deepest, rounds + 1
+            if rounds > effort.rounds or steps <= 0 or least == 0:
                 break
-        noise = _NOISE if rounds > 1 else 0.0
+        noise = _NOISE if rounds > 1 or effort.breed else 0.0
         if surplus > 0:
             centers = merge(totals, surplus, noise, dice)
         else:
             count = depth if surplus == 0 else min(-surplus, len(centers))
             centers = split(data, labels, totals, count, noise, dice)
     passes = int(min(effort.last_passes, steps / _HARTIGAN_STEPS))
-    totals = _descend(data, best, Stop(_STEPS_OUT, tol / 10), passes)[1]
-    return Found(totals.means, totals, _sum(totals.scatter))
+    _, totals, spent = _descend(data, best, Stop(_STEPS_OUT, tol / 10), passes)
+    return Found(totals.means, totals, _sum(totals.scatter), steps - spent)
 
 
 @portable

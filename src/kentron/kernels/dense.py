@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import CACHE_LINE, Array, private, zeros
+from kentron.kernels.memory import Array, per_cache_line, private, zeros
 from kentron.kernels.screen import REMOTE_SCORE, is_remote
 from kentron.kernels.simd import (
     COLUMN_LANES,
@@ -78,7 +78,7 @@ class Dense(NamedTuple):
         """Fill `out[center, lane]` for EXACT_LANES rows from `start`; the last row pads them."""
         d, k = self.n_columns, len(targets)
         _transpose(self, start, _IN_ORDER, 0, EXACT_LANES, tile, _as_they_are)
-        ahead, line = (start + EXACT_LANES) * d, CACHE_LINE // self.values.itemsize
+        ahead, line = (start + EXACT_LANES) * d, per_cache_line(self.values)
         for first in range(0, k, 2):
             second = min(first + 1, k - 1)
             to_first = to_second = splat(0.0, EXACT_LANES)
@@ -117,8 +117,8 @@ class Dense(NamedTuple):
 
     @inline
     def prefetch_row(self, row: int) -> None:
-        d, line = self.n_columns, CACHE_LINE // self.values.itemsize
-        for j in range(0, d, line):
+        d = self.n_columns
+        for j in range(0, d, per_cache_line(self.values)):
             prefetch(self.values, row * d + j)
         prefetch(self.values, row * d + d - 1)
 

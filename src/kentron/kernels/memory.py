@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kentron.kernels.jit import portable
 
 Array = NDArray[Any]
-CACHE_LINE = 64
+_CACHE_LINE = 64
 
 
 def empty(shape: int | tuple[int, ...], dtype: Any) -> Array:
@@ -50,7 +50,7 @@ def _teach_numba(allocator: Callable[..., Array], clear: bool) -> None:
         size = cgutils.intp_t(kind.dtype.bitwidth // 8)
         for length in shape:
             size = builder.mul(size, length)
-        owner = context.nrt.meminfo_alloc_aligned(builder, size, CACHE_LINE)
+        owner = context.nrt.meminfo_alloc_aligned(builder, size, _CACHE_LINE)
         data = context.nrt.meminfo_data(builder, owner)
         if clear:
             cgutils.memset(builder, data, size, 0)
@@ -72,7 +72,7 @@ def stack(_: Any, length: Any, dtype: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         with builder.goto_entry_block():
             data = builder.alloca(context.get_data_type(kind.dtype), length.literal_value)
-        data.align = CACHE_LINE
+        data.align = _CACHE_LINE
         return _wrap(context, builder, kind, data, [cgutils.intp_t(length.literal_value)], None)
 
     return kind(length, dtype), build
@@ -88,3 +88,10 @@ def flatten(_: Any, array: Any) -> Any:
         return _wrap(context, builder, kind, whole.data, [whole.nitems], None)
 
     return kind(array), build
+
+
+@intrinsic
+def per_cache_line(_: Any, array: Any) -> Any:
+    """How many elements fill one, as a constant."""
+    count = cgutils.intp_t(8 * _CACHE_LINE // array.dtype.bitwidth)
+    return types.intp(array), lambda context, builder, signature, values: count

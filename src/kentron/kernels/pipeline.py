@@ -30,8 +30,10 @@ class _PartLibrary(_Library):
 
 
 class _KernelLibrary(_Library):
+    _linking_libraries: list[Any]
+
     def finalize(self) -> None:
-        parts = self._linking_libraries = list(dict.fromkeys(self._linking_libraries))
+        parts = list(dict.fromkeys(self._linking_libraries))
         for part in parts:  # the list grows on the way: callers come before their callees
             if isinstance(part, _PartLibrary):
                 parts += [p for p in dict.fromkeys(part._linking_libraries) if p not in parts]

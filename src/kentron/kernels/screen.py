@@ -35,7 +35,7 @@ import numpy as np
 
 from kentron.kernels.jit import inline, inner
 from kentron.kernels.memory import Array
-from kentron.kernels.simd import LANES, item, load, maximum, minimum, splat, sqrt, store, where
+from kentron.kernels.simd import LANES, item, load, maximum, minimum, splat, sqrt, where
 
 REMOTE_SCORE = 2.0**120
 _IN_RANGE = 2.0**116
@@ -55,13 +55,13 @@ def relative_error(depth: int) -> float:
 
 
 @inline
-def rank(scores: Array, k: int, lengths: Any, error: float, verdicts: Array) -> None:
-    """Write three vectors to `verdicts`: the best center, its margin, and the limit for `settle`.
+def rank(scores: Array, k: int, lengths: Any, error: float) -> tuple[Any, Any, Any]:
+    """For each lane: the best center, its margin, and the limit on the score for `settle`.
 
     A positive margin is a lower bound on how much farther every other center is.
     """
     best = second = splat(np.float32(REMOTE_SCORE), LANES)
-    label = nothing = splat(np.float32(0), LANES)
+    label, nothing = splat(np.uint32(0), LANES), splat(np.float32(0), LANES)
     for center in range(k):
         score = load(scores, center * LANES, LANES)
         label = where(score < best, center, label)
@@ -71,13 +71,8 @@ def rank(scores: Array, k: int, lengths: Any, error: float, verdicts: Array) -> 
     upper = (best + lengths + slack) * (1 / (1 - error))
     lower = (second + lengths - slack) * (1 / (1 + error))
     in_range = upper + lengths < _IN_RANGE
-    store(verdicts, 0, label)
-    store(verdicts, LANES, where(in_range, sqrt(lower) - sqrt(upper), nothing))
-    store(
-        verdicts,
-        2 * LANES,
-        where(in_range, upper * (1 + error) + slack - lengths, nothing + np.inf),
-    )
+    margin = where(in_range, sqrt(lower) - sqrt(upper), nothing)
+    return label, margin, where(in_range, upper * (1 + error) + slack - lengths, nothing + np.inf)
 
 
 @inner

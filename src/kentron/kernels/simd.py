@@ -1,6 +1,6 @@
 """A SIMD vector type for Numba, in portable LLVM: it suits AVX-512, AVX2, SSE2 and NEON.
 
-Vectors take `+`, `-`, `*` and `<`, with each other or with a scalar on the right. Offsets count
+Float vectors take `+ - * / < ==`, with each other or with a scalar on the right. Offsets count
 elements from the start of a contiguous array, and nothing checks them.
 """
 
@@ -102,10 +102,17 @@ def maximum(a: Any, b: Any) -> Any:
     """`b` where either is NaN."""
 
 
+def _equal(builder: Any, a: Any, b: Any) -> Any:
+    whole = isinstance(a.type.element, ir.IntType)
+    return (builder.icmp_unsigned if whole else builder.fcmp_ordered)("==", a, b)
+
+
 _lanewise(operator.add, ir.IRBuilder.fadd, 2)
 _lanewise(operator.sub, ir.IRBuilder.fsub, 2)
 _lanewise(operator.mul, ir.IRBuilder.fmul, 2)
+_lanewise(operator.truediv, ir.IRBuilder.fdiv, 2)
 _lanewise(operator.lt, lambda code, a, b: code.fcmp_ordered("<", a, b), 2, types.boolean)
+_lanewise(operator.eq, _equal, 2, types.boolean)
 _lanewise(fma, lambda code, *abc: _call_llvm(code, "fmuladd", *abc), 3)
 _lanewise(sqrt, lambda code, a: _call_llvm(code, "sqrt", a), 1)
 _lanewise(minimum, lambda code, a, b: code.select(code.fcmp_ordered("<", a, b), a, b), 2)

@@ -14,12 +14,9 @@ from kentron.kernels.data import MAX_BLOCK, Data
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, stack, zeros
 from kentron.kernels.screen import rank, relative_error, settle
-from kentron.kernels.simd import LANES, bits, item, load, lowest_bit, splat
-
-MAX_CLUSTERS = 2**24  # `rank` holds a label in a float32
+from kentron.kernels.simd import LANES, bits, item, load, lowest_bit, splat, store
 
 _DUE_SIZE = MAX_BLOCK + 2 * LANES
-_VERDICTS_SIZE = 3 * LANES
 # Each update rounds a margin, so it is pushed down by more than rounding could push it up.
 _DOWN = np.float32(1 - 2.0**-22)
 _UP = 1 + 2.0**-20
@@ -29,8 +26,14 @@ class Labeling(NamedTuple):
     labels: Array
     margins: Array  # in the screen's units; empty where none are kept
     centers: Array  # those that the labels and margins refer to
-    moves: Array  # from the start of each block: a row's offset in it, and its former label
+    moves: Array  # from the start of each block: a former label, over the row's offset
     n_moves: Array  # for each block, in the last sweep
+
+    @inline
+    def move(self, start: int, number: int) -> tuple[int, int]:
+        """A row that moved in the block at `start`, and its former label."""
+        packed = item(self.moves, start + number)
+        return start + (packed & 0xFFFFFFFF), packed >> 32
 
 
 @portable
@@ -40,7 +43,7 @@ def new_labeling(data: Data, k: int, keep_margins: bool) -> Labeling:
         zeros(n, np.uint32),
         zeros(n if keep_margins else 0, np.float32),
         zeros((k, data.rows.n_columns), np.float64),
-        empty((n, 2), np.uint32),
+        empty(n, np.int64),
         zeros(data.n_blocks, np.intp),
     )
 
@@ -83,30 +86,39 @@ def _sweep_block(
     tile, scores = tiles[seat], all_scores[seat]
     error = relative_error(rows.depth)
     start, stop = data.span(block)
-    due, verdicts = stack(_DUE_SIZE, np.uint32), stack(_VERDICTS_SIZE, np.float32)
+    due, old, new = stack(_DUE_SIZE, np.uint32), stack(LANES, np.uint32), stack(LANES, np.uint32)
+    lanes = stack(LANES, np.float32)
 
     n_due = _list_due(labels, margins, shrink, start, stop, due)
     n_moves = 0
     for first in range(0, n_due, LANES):
         lengths = rows.score(start, due, first, panels, k, tile, scores)
-        rank(scores, k, lengths, error, verdicts)
-        n_lanes = min(LANES, n_due - first)
-        unsure = ~bits(splat(np.float32(0), LANES) < load(verdicts, LANES, LANES))
-        while unsure != 0 and lowest_bit(unsure) < n_lanes:
-            lane = lowest_bit(unsure)
-            row, limit = start + item(due, first + lane), item(verdicts, 2 * LANES + lane)
-            verdicts[lane] = settle(rows, row, targets, scores, k, lane, limit)
-            unsure &= unsure - 1
-        for lane in range(n_lanes):
-            offset, label = item(due, first + lane), np.int32(item(verdicts, lane))
-            row = np.uintp(start + offset)
-            if len(margins):
-                margins[row] = item(verdicts, LANES + lane)
-            # Written in any case and kept only for a move, since a branch here is a coin toss.
-            moves[np.uintp(start + n_moves), 0] = offset
-            moves[np.uintp(start + n_moves), 1] = labels[row]
-            n_moves += record & (label != labels[row])
-            labels[row] = label
+        best, margin, limit = rank(scores, k, lengths, error)
+        in_use = (2 << min(LANES, n_due - first) - 1) - 1
+        store(new, 0, best)
+
+        unsure = in_use & ~bits(splat(np.float32(0), LANES) < margin)
+        store(lanes, 0, limit)
+        while unsure != 0:
+            lane, unsure = lowest_bit(unsure), unsure & unsure - 1
+            row = start + item(due, first + lane)
+            new[lane] = settle(rows, row, targets, scores, k, lane, lanes[lane])
+
+        store(lanes, 0, margin)
+        for lane in range(LANES):
+            row = start + item(due, first + lane)
+            old[lane] = item(labels, row)
+            if len(margins) > 0:
+                margins[np.uintp(row)] = lanes[lane]
+
+        moved = in_use & ~bits(load(old, 0, LANES) == load(new, 0, LANES))
+        while moved != 0:
+            lane, moved = lowest_bit(moved), moved & moved - 1
+            offset = item(due, first + lane)
+            labels[np.uintp(start + offset)] = item(new, lane)
+            if record:
+                moves[np.uintp(start + n_moves)] = np.int64(item(old, lane)) << 32 | offset
+                n_moves += 1
     labeling.n_moves[block] = n_moves
 
 

@@ -80,8 +80,8 @@ def _count_moves(data: Data, labeling: Labeling) -> int:
         n_moved += labeling.n_moves[block]
         if len(data.weights):  # a row of weight zero is as good as absent
             start = block * data.block
-            for move in range(start, start + labeling.n_moves[block]):
-                n_moved -= data.weights[start + labeling.moves[move, 0]] == 0
+            for number in range(labeling.n_moves[block]):
+                n_moved -= data.weight(labeling.move(start, number)[0]) == 0
     return n_moved
 
 
@@ -133,15 +133,14 @@ def _book_part(
         if afresh:
             for row in range(start, stop):
                 data.rows.prefetch_ahead(row)
-                _book(data, row, item(labels, row), 1, anchors, sums, counts)
+                _book(data, row, int(item(labels, row)), 1, anchors, sums, counts)
         else:
-            end = start + labeling.n_moves[block]
-            for move in range(start, end):
-                data.rows.prefetch_row(start + item(labeling.moves, 2 * move))
-            for move in range(start, end):
-                row = start + item(labeling.moves, 2 * move)
-                _book(data, row, item(labeling.moves, 2 * move + 1), -1, anchors, sums, counts)
-                _book(data, row, item(labels, row), 1, anchors, sums, counts)
+            for number in range(labeling.n_moves[block]):
+                data.rows.prefetch_row(labeling.move(start, number)[0])
+            for number in range(labeling.n_moves[block]):
+                row, former = labeling.move(start, number)
+                _book(data, row, former, -1, anchors, sums, counts)
+                _book(data, row, int(item(labels, row)), 1, anchors, sums, counts)
 
 
 @inline

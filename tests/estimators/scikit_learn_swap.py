@@ -1,0 +1,26 @@
+"""A pytest plug-in that runs scikit-learn's own k-means tests on Kentron's names."""
+
+import sklearn.cluster
+
+import kentron
+
+for name in "KMeans", "k_means", "kmeans_plusplus":
+    setattr(sklearn.cluster, name, getattr(kentron, name))
+
+# These call a method that is private to scikit-learn's class.
+PRIVATE = {"test_sample_weight_init", "test_sample_weight_zero"}
+
+
+def pytest_collection_modifyitems(items):
+    """Keep the cases that use one of our names."""
+
+    def uses_ours(item):
+        parameters = getattr(item, "callspec", None) and item.callspec.params.values()
+        named = {"KMeans", "k_means", "kmeans_plusplus"} & set(item.function.__code__.co_names)
+        return named or any(value is kentron.KMeans for value in parameters or ())
+
+    items[:] = [
+        item
+        for item in items
+        if uses_ours(item) and item.originalname not in PRIVATE and "MiniBatch" not in item.name
+    ]

@@ -1,0 +1,48 @@
+"""Textbook k-means in float64 NumPy, which the engine must match."""
+
+import numpy as np
+
+
+def squared_distances(X, centers):
+    return ((np.asarray(X, float)[:, None] - np.asarray(centers, float)) ** 2).sum(axis=2)
+
+
+def nearest(X, centers):
+    return squared_distances(X, centers).argmin(axis=1)
+
+
+def lloyd(X, centers, n_steps, weights=None):
+    """The centers after `n_steps`."""
+    X, centers = np.asarray(X, float), np.array(centers, float)
+    weights = np.ones(len(X)) if weights is None else weights
+    X, weights = X[weights > 0], weights[weights > 0]
+    for _ in range(n_steps):
+        labels = refill(squared_distances(X, centers))
+        for cluster in np.unique(labels):
+            mine = labels == cluster
+            centers[cluster] = (X[mine] * weights[mine, None]).sum(axis=0) / weights[mine].sum()
+    return centers
+
+
+def refill(squared):
+    """The nearest centers, but each empty cluster takes the farthest row that can be spared."""
+    labels, least = squared.argmin(axis=1), squared.min(axis=1)
+    empty = sorted(set(range(squared.shape[1])) - set(labels))
+    for row in np.argsort(-least, kind="stable"):
+        if empty and least[row] > 0 and (labels == labels[row]).sum() > 1:
+            labels[row] = empty.pop(0)
+    return labels
+
+
+def mixture(n, d, k, seed=0, apart=3.0):
+    """Overlapping groups of uneven size."""
+    random = np.random.default_rng(seed)
+    groups = random.choice(k, n, p=random.dirichlet(np.full(k, 3.0)))
+    return apart * random.normal(size=(k, d))[groups] + random.normal(size=(n, d))
+
+
+def assert_same_fit(model, other):
+    np.testing.assert_array_equal(model.labels_, other.labels_)
+    np.testing.assert_array_equal(model.cluster_centers_, other.cluster_centers_)
+    np.testing.assert_array_equal(model.distances_, other.distances_)
+    assert (model.inertia_, model.n_iter_) == (other.inertia_, other.n_iter_)
