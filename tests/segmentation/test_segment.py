@@ -71,6 +71,10 @@ def test_noise_is_called_a_continuum(draw):
     assert result.sizes.min() >= 25
 
 
+def test_a_featureless_table_gets_few_parts():
+    assert kentron.segment(np.random.default_rng(0).integers(1, 6, (200, 8))).k <= 4
+
+
 def test_an_arbitrary_split_is_unstable():
     result = kentron.segment(np.random.default_rng(0).normal(size=(500, 6)), 5)
     assert (result.stability().overlaps < 0.6).all()
@@ -157,6 +161,13 @@ def test_assign_copes_with_gaps_and_new_levels(result):
     assigned = result.assign(CUSTOMERS.with_columns(channel=pl.lit("fax"), income=None))
     assert (assigned.labels == result.labels).mean() > 0.97
     assert "channel: 800 rows with a level that is new to the model (fax)." in assigned.notes
+
+
+def test_an_ambiguous_new_date_is_read_like_the_old_ones_or_not_at_all(result):
+    with pytest.raises(ValueError, match="--dates"):
+        result.assign(CUSTOMERS[0].with_columns(signup=pl.lit("01/12/2020")))
+    american = kentron.segment({"day": ["01/10/2020", "01/20/2020", "12/01/2020"]}, 2)
+    assert american.assign({"day": ["01/12/2020"]}).labels.tolist() == [0]
 
 
 def test_a_row_between_the_clusters_is_flagged_though_no_value_is_wild():

@@ -55,6 +55,7 @@ def test_roles(rng):
         "town": ([f"t{i}" for i in rng.integers(0, 150, N)], "too many levels"),
         "remark": ([f"it was fine on day {i}" for i in range(N)], "free text; --text uses it"),
         "version": (np.full(N, 3), "constant"),
+        "country": (["US"] * (N - 1) + ["USA"], "nearly constant"),
         "blank": ([None] * N, "empty"),
         "sparse": (np.where(rng.random(N) < 0.1, rng.random(N), np.nan), "mostly empty"),
     }

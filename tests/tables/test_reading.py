@@ -164,6 +164,8 @@ def test_nothing_is_passed_over_silently(read, way, note):
         ("id,tags\n1,a;b;c\n2,a;b;d\n3,a;c;d\n", ["id", "tags"], 3),
         ('item,size\ndisk,5\ndisk 3.5" wide,6\ntape,7\n', ["item", "size"], 3),
         ("note\nwell, it works\nno\nfine by me\nagain\n", ["note"], 4),
+        ('note\tn\n"Great" buy\t1\n"so so\t2\nfine\t3\n', ["note", "n"], 3),
+        ('{"a": NaN, "b": 1}\n{"a": 2.5, "b": "n/a"}\n', ["a", "b"], 2),
         ("x,y\n1,2\n3\n5,6\n", ["x", "y"], 3),
         ("name,x,y\nAnn,1,2\nBob,3,4\nCyd,5,6\nDee,,\n", ["name", "x", "y"], 4),
         ("name,x\nShell,12\nExxon,30\nAramco,41\nTotal,9\n", ["name", "x"], 4),
@@ -222,6 +224,8 @@ def test_nested_json_is_flattened(read):
         ("a,b\n" + "1,2\n" * 900 + "1,2,3\n", {}, "Row 902 has more cells"),
         ("x\n1,5\n2,5\n3,25\n", {}, "decimal marks in one.* --separator"),
         ('a,b\n1,"x\n2,y\n3,z\n', {}, "Line 2 has a quoted cell"),
+        ('a,b\n"x,1\n"y,2\nz,3\n', {}, "Line 2 has a quoted cell"),
+        ('{"a": 1}\n\n{"a": 2,}\n', {}, "Line 3 is not valid JSON"),
         (SAVED["gzip"][:-20], {}, "damaged or cut short"),
         (SAVED["bzip2"][:-20] + bytes(20), {}, "damaged or cut short"),
         (SAVED["parquet"][:-20], {}, "damaged or cut short"),
@@ -231,7 +235,7 @@ def test_nested_json_is_flattened(read):
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), {}, "not a table"),
         (CLEAN, {"encoding": "klingon"}, "cannot be read as klingon"),
     ],
-    ids=range(14),
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
 def test_a_faulty_file_gets_a_message_with_the_cause(read, contents, options, message):
     with pytest.raises(ValueError, match=message):

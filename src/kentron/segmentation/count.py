@@ -3,6 +3,8 @@
 from itertools import count
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from kentron.report.content import Verdict
 from kentron.segmentation.prepared import Prepared
 from kentron.segmentation.progress import Progress
@@ -11,9 +13,10 @@ from kentron.tables.columns import Floats
 if TYPE_CHECKING:
     from kentron.selection.choice import Choice
 
-_MOST_SEGMENTS = 10
+_MOST_SEGMENTS, _FEW_SEGMENTS = 10, 4
 _FEWEST_ROWS_EACH = 3
 _WEAKEST_SILHOUETTE = 0.25
+_SLIGHTEST_ELBOW = 1.3
 
 
 def sweep(prepared: Prepared, most: int | None, seed: int, progress: Progress) -> "Choice":
@@ -41,11 +44,15 @@ def choose_count(
     most = min(_MOST_SEGMENTS, max(2, prepared.n_fitted // _FEWEST_ROWS_EACH))
     choice = sweep(prepared, most, seed, progress)
     if choice.k == 1:
+        k = choice.runner_up or 2
+        if not choice.table["elbow"][k - 1] >= _SLIGHTEST_ELBOW:
+            # Where no cut stands out, a few parts are of more use than many.
+            k = 2 + int(np.nan_to_num(choice.table["silhouette"][1:_FEW_SEGMENTS]).argmax())
         reason = (
-            "The rows form no clearly separate groups, so this is a split of a continuum. "
-            f"Of the cuts into 2 to {most} parts, it is the most distinct."
+            "The rows form no clearly separate groups, so this is a split of a continuum: "
+            "the clearest cut into a few parts."
         )
-        return Verdict(choice.runner_up or 2, reason, True, choice.table), None
+        return Verdict(k, reason, True, choice.table), None
     reason = choice.reason
     is_continuum = choice.weak and choice.table["silhouette"][choice.k - 1] < _WEAKEST_SILHOUETTE
     if is_continuum:

@@ -27,7 +27,7 @@ def measure_stability(
         rows, repeats = np.unique(rng.choice(len(X), size, p=chances), return_counts=True)
         sample = X[rows]
         n_clusters = min(k, len(np.unique(sample @ rng.random(X.shape[1]))))
-        refit = kmeans.fit(sample, n_clusters, sample_weight=repeats, random_state=seed + round_)
+        refit = kmeans.fit(sample, n_clusters, sample_weight=repeats, random_state=rng)
         overlaps[round_] = best_overlaps(kmeans.predict(sample, centers).labels, refit.labels, k)
         progress("Testing stability", round_ + 1, n_rounds)
     n_seen = np.maximum(np.isfinite(overlaps).sum(axis=0), 1)

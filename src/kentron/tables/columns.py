@@ -25,8 +25,8 @@ class Spelling:
 
     kind: Literal["number", "date", "label"]
     unit: str = ""
-    decimal: Decimal = "point"
-    order: DateOrder = "day-first"
+    decimal: Decimal | None = None  # None while no cell has shown it, and so for `order`.
+    order: DateOrder | None = None
 
 
 class Levels(NamedTuple):
@@ -61,14 +61,12 @@ class Column:
         cells, spelling = self.cells, self.spelling
         if cells.dtype in (pl.Date, pl.Datetime):
             parsed = cells.dt.epoch("ms") / 86_400_000
-        elif cells.dtype == pl.Duration:
-            parsed = cells.dt.total_milliseconds() / 86_400_000
         elif spelling.kind == "date":
-            parsed = dates.parse_dates(self.text, spelling.order)
+            parsed = dates.parse_dates(self.text, spelling.order or "day-first")
         elif cells.dtype.is_numeric():
             parsed = cells
         else:
-            parsed = numbers.parse_numbers(self.text, spelling.decimal, spelling.unit)
+            parsed = numbers.parse_numbers(self.text, spelling.decimal or "point", spelling.unit)
         values = parsed.cast(pl.Float64).to_numpy()
         return np.where(np.isfinite(values), values, np.nan)
 
@@ -115,7 +113,7 @@ class Column:
 def as_text(cells: pl.Series) -> pl.Series:
     cells = cells.alias("")  # Polars would take a name such as ^a$ for a pattern.
     if cells.dtype == pl.Duration:
-        return cells.dt.to_string("polars")
+        return (cells.dt.total_microseconds() / 86_400e6).cast(pl.String) + " days"
     return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
 
 
@@ -147,7 +145,7 @@ def read_columns(table: Table, known: dict[str, Spelling] | None = None) -> dict
 
 
 def _is_typed(cells: pl.Series) -> bool:
-    return cells.dtype.is_numeric() or cells.dtype in (pl.Date, pl.Datetime, pl.Duration)
+    return cells.dtype.is_numeric() or cells.dtype in (pl.Date, pl.Datetime)
 
 
 def _sample(cells: pl.Series) -> pl.Series:
@@ -173,7 +171,7 @@ def _native_spelling(cells: pl.Series, prior: Spelling | None) -> Spelling:
         return Spelling("date")
     if prior is None and cells.dtype.is_integer() and _is_mostly_dates(_sample(cells)):
         return Spelling("date")
-    return prior or Spelling("number", "days" if cells.dtype == pl.Duration else "")
+    return prior or Spelling("number")
 
 
 def _usual_unit(read: pl.DataFrame) -> str:
@@ -217,15 +215,14 @@ def _number_spelling(
         unit = prior.unit
     decimal = table.reading.decimal or numbers.evident_decimal(read)
     # A spreadsheet's own numbers come with a point, whatever its typed ones have.
-    decimal = (
-        decimal or (file_decimal if table.separator else None) or (prior.decimal if prior else None)
-    )
+    if decimal is None and (table.separator or read["digits"].str.contains(",").any()):
+        decimal = (file_decimal if table.separator else None) or (prior.decimal if prior else None)
     cell = None if decimal else numbers.doubtful_cell(read, table.separator)
     doubt = cell and (
         f"In column '{name}', the mark in {cell} may be a decimal mark or set off thousands. "
         "Say which with --decimal point or --decimal comma."
     )
-    return Spelling("number", unit, decimal or "point"), doubt
+    return Spelling("number", unit, decimal), doubt
 
 
 def _date_spelling(
@@ -242,7 +239,9 @@ def _date_spelling(
     if lead := day_first.count() - month_first.count():
         return replace(spelling, order="day-first" if lead > 0 else "month-first"), None
     twofold = text.filter(day_first != month_first)
-    if prior is not None or twofold.is_empty() or "." in twofold[0][:3]:
+    if not twofold.is_empty() and "." in twofold[0][:3]:
+        return replace(spelling, order="day-first"), None
+    if spelling.order or twofold.is_empty():
         return spelling, None
     return spelling, (
         f"In column '{name}', {twofold[0]} may have the day or the month first. "

@@ -113,10 +113,16 @@ def _read_leniently(text: str, separator: str) -> pl.DataFrame:
             rows.append(row)
             last_line = reader.line_num
     except csv.Error:
+        if separator in ("\t", _NO_SEPARATOR):  # Such files often do no quoting at all.
+            return _padded([line.split(separator) for line in re.split(r"\r?\n", text)])
         raise ValueError(
             f"Line {last_line + 1:,} has a quoted cell that does not end properly. "
             "Close the quote, and double any quote inside a cell."
         ) from None
+    return _padded(rows)
+
+
+def _padded(rows: list[list[str]]) -> pl.DataFrame:
     width = max(map(len, rows), default=1)
     check_shape(len(rows), width)
     columns = {str(i): [row[i] if i < len(row) else None for row in rows] for i in range(width)}

@@ -1,5 +1,9 @@
 """Tables whose columns already have names and types: frames, arrays, Parquet and JSON."""
 
+import io
+import json
+import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,6 +25,8 @@ def from_memory(source: Any) -> Table:
         isinstance(source, list) and source and type(source[0]) is dict
     ):
         return from_polars(pl.DataFrame(source, strict=False, infer_schema_length=None))
+    if hasattr(source, "tocsr"):
+        raise ValueError("A sparse matrix is not a table. Pass it to kentron.KMeans.")
     return from_array(np.asarray(source))
 
 
@@ -28,6 +34,28 @@ def from_polars(frame: pl.DataFrame) -> Table:
     check_shape(*frame.shape)
     columns = [leaf for column in frame for leaf in _flattened(column)]
     return _table(columns, [column.name for column in columns])
+
+
+def from_json(text: str) -> Table:
+    """Read JSON Lines, or an array of objects."""
+    is_array = text.lstrip().startswith("[")
+    read = pl.read_json if is_array else pl.read_ndjson
+    with suppress(pl.exceptions.PolarsError):
+        return from_polars(read(io.BytesIO(text.encode()), infer_schema_length=None))
+    # Python's parser takes the NaN that Python writes, and can say where a fault is.
+    records: list[Any] = []
+    for start, part in enumerate([text] if is_array else re.split(r"\r\n?|\n", text)):
+        try:
+            parsed = json.loads(part) if part.strip() else []
+        except json.JSONDecodeError as error:
+            line = start + error.lineno
+            raise ValueError(
+                f"Line {line:,} is not valid JSON ({error.msg}). Correct it."
+            ) from None
+        records += parsed if isinstance(parsed, list) else [parsed]
+    if not all(isinstance(record, dict) for record in records):
+        raise ValueError("Each JSON record must be an object, with a key for each column.")
+    return from_memory(records)
 
 
 def from_array(array: NDArray[Any]) -> Table:
@@ -56,6 +84,8 @@ def _from_pandas(frame: Any) -> Table:
 
 
 def _series(values: NDArray[Any]) -> pl.Series:
+    if values.dtype.kind == "c":
+        raise ValueError("Complex numbers cannot be clustered. Give their parts as two columns.")
     if values.dtype.kind in "mM":
         return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
     if values.dtype.kind in "biuf":

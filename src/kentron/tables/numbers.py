@@ -12,6 +12,7 @@ _BLANKS = [
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 ]
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|Rs\.?|kr\.?"
+_MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}  # As in $45K.
 _PARTS = (
     rf"^(?<open>\()?(?<sign>[-+])? ?(?<prefix>{_CURRENCY})? ?(?<inner_sign>[-(])?"
     r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?<exponent>[eE][-+]?[0-9]+)?"
@@ -45,9 +46,13 @@ def readings(tidied: pl.Series) -> pl.DataFrame:
     marks = pl.concat_str("open", "sign", "inner_sign", "close", ignore_nulls=True)
     sign = pl.when(marks.is_in(["", "+"])).then(1).when(marks.is_in(["-", "()"])).then(-1)
 
+    suffix = pl.col("suffix")
+    in_money = pl.when(pl.col("prefix").is_not_null()).then(suffix.str.to_lowercase())
+    multiple = in_money.replace_strict(_MULTIPLES, default=1.0)
+
     def read(pattern: str, bare: pl.Expr) -> pl.Expr:
         value = (bare + exponent).cast(pl.Float64, strict=False)
-        return pl.when(digits.str.contains(pattern)).then(sign * value)
+        return pl.when(digits.str.contains(pattern)).then(sign * multiple * value)
 
     found = (
         plain.str.extract_groups(_PARTS)
@@ -55,7 +60,7 @@ def readings(tidied: pl.Series) -> pl.DataFrame:
         .select(
             point=read(_WITH_POINT, digits.str.replace_all("[,' ]", "")),
             comma=read(_WITH_COMMA, digits.str.replace_all("[.' ]", "").str.replace(",", ".")),
-            unit=pl.concat_str("prefix", "suffix", ignore_nulls=True),
+            unit=pl.concat_str("prefix", pl.when(multiple == 1).then(suffix), ignore_nulls=True),
             digits=digits,
         )
     )

@@ -100,9 +100,8 @@ def _parse(data: bytes, reading: Reading) -> Table:
     if data.startswith(b"\x93NUMPY"):
         return frames.from_array(np.load(io.BytesIO(data), allow_pickle=False))
     text = delimited.decode(data, reading.encoding)
-    if json_start := re.match(r'\s*(\[)?\s*\{\s*"', text):
-        read_json = pl.read_json if json_start[1] else pl.read_ndjson
-        return frames.from_polars(read_json(io.BytesIO(text.encode()), infer_schema_length=None))
+    if re.match(r"""\s*(\[\s*|(?:(?:#|//|`).*\s+)*)\{\s*["']""", text[:10_000]):
+        return frames.from_json(text)
     grid, separator = delimited.read_grid(text, reading.separator)
     check_shape(*grid.shape)
     return find_table(grid, reading.header_row, separator)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from kentron.tables import curves
 from kentron.tables.columns import Column, Floats
 from kentron.tables.encoders import MAX_LEVELS, Columns, count_common_levels
 from kentron.tables.scaling import Outliers, Scale
-from kentron.tables.table import Table
+from kentron.tables.table import Table, check_option
 from kentron.tables.text import is_prose
 from kentron.tables.wording import listing
 
@@ -47,9 +47,8 @@ class Choices:
     shape: bool = False
 
     def __post_init__(self) -> None:
-        for name, allowed in (("scale", get_args(Scale)), ("outliers", get_args(Outliers))):
-            if (value := getattr(self, name)) not in allowed:
-                raise ValueError(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
+        check_option("scale", self.scale, Scale)
+        check_option("outliers", self.outliers, Outliers)
         if self.shape and self.curves is False:
             raise ValueError("--shape compares curves, so it cannot go with --no-curves.")
 
@@ -167,7 +166,9 @@ def _guess_for_labels(column: Column, is_wanted: bool) -> Role:
     else:
         counts = column.levels.counts
         n_covered = counts[: count_common_levels(column)].sum()
-        is_category = n_covered > 0.5 * n_rows and len(counts) <= max(4, 0.6 * n_rows)
+        is_category = n_covered > 0.5 * n_rows and len(counts) <= max(2, 0.6 * n_rows)
+        if not is_wanted and n_rows >= 20 and n_rows - counts[0] <= max(1, 0.005 * n_rows):
+            return Role("left out", "nearly constant", is_described=False)
     if is_category:
         return Role("category")
     if is_prose(column):

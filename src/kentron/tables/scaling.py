@@ -60,6 +60,8 @@ def fit_ruler(
             ceiling = tame[-1] if ordered[-1] > above else above
             ruler = replace(ruler, floor=float(floor), ceiling=float(ceiling))
     if scale == "none":
+        if np.abs(ruler.clip(ordered[[0, -1]])).max() > 1e150:
+            raise ValueError("Numbers beyond 1e150 need scaling. Leave out --scale none.")
         return ruler
     center, spread = _center_and_spread(_compress(ruler.clip(ordered), ruler.log_unit), scale)
     return replace(ruler, center=center, spread=spread)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, get_args
 
 import polars as pl
 
@@ -27,6 +27,15 @@ class Reading:
     encoding: str | None = None
     decimal: Decimal | None = None
     dates: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        check_option("decimal", self.decimal or "point", Decimal)
+        check_option("dates", self.dates or "day-first", DateOrder)
+
+
+def check_option(name: str, value: object, literal: Any) -> None:
+    if value not in get_args(literal):
+        raise ValueError(f"{name} must be one of {', '.join(get_args(literal))}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,7 @@ class Table:
     def find_all(self, names: str | Iterable[str]) -> list[str]:
         """Find columns given one by one, or joined by commas (which a name may hold too)."""
         found = []
-        for joined in [names] if isinstance(names, str) else names:
+        for joined in [names] if isinstance(names, str | int) else names:
             parts = [part for part in str(joined).split(",") if part.strip()]
             while parts:
                 sizes = range(2, min(len(parts), 5) + 1)

@@ -64,7 +64,7 @@ class TextEncoder:
         texts = _plain(columns[self.names[0]])
         blocks = range(0, len(texts), _ROWS_AT_ONCE)
         features = np.vstack([self._embed(texts[row : row + _ROWS_AT_ONCE]) for row in blocks])
-        return Encoded(self.weight * features, ~features.any(axis=1))
+        return Encoded(self.weight * features, (texts != "").to_numpy() & ~features.any(axis=1))
 
     def _embed(self, texts: pl.Series) -> Floats:
         vectorizer = _vectorizer(self.lengths, vocabulary=self.ngrams)
@@ -78,7 +78,7 @@ class TextEncoder:
 
     def findings(self, columns: Columns) -> list[str]:
         n_empty = int((_plain(columns[self.names[0]]) == "").sum())
-        return [f"{wording.count(n_empty, 'empty cell')} flagged"] if n_empty else []
+        return [wording.count(n_empty, "empty cell")] if n_empty else []
 
 
 def is_prose(column: Column) -> bool:

@@ -11,7 +11,7 @@ def read_grid(data: bytes, wanted: str | None) -> tuple[pl.DataFrame, list[str]]
     """Read the wanted sheet, or else the largest visible one. Also return notes for the user."""
     try:
         book = fastexcel.read_excel(data)
-        names = book.sheet_names if wanted is None else [_find(wanted, book.sheet_names)]
+        names = book.sheet_names if wanted is None else [_find(str(wanted), book.sheet_names)]
         sheets = [
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names
         ]
