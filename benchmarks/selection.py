@@ -30,8 +30,13 @@ def run():
 
 def silhouettes():
     heading("Silhouette", "Data", "Kentron", "scikit-learn", "Ratio", "Largest difference")
-    for name, X, k in cases(SILHOUETTE_SHAPES):
-        labels = KMeans(k, random_state=0).fit_predict(X)
+    sets = [
+        (name, X, KMeans(k, random_state=0).fit_predict(X))
+        for name, X, k in cases(SILHOUETTE_SHAPES)
+    ]
+    name, X, labels = sets[0]
+    sets.insert(1, (f"{name}, shuffled labels", X, np.random.default_rng(0).permutation(labels)))
+    for name, X, labels in sets:
         scorers = {"ours": silhouette_samples, "theirs": metrics.silhouette_samples}
         seconds, found = race({key: partial(call, X, labels) for key, call in scorers.items()}, 2)
         ratio = seconds["theirs"] / seconds["ours"]

@@ -58,8 +58,19 @@ def test_follows_the_definition_on_ties_and_duplicates(data):
         np.testing.assert_allclose(found, by_definition(X, labels), atol=1e-12)
 
 
-def test_weighted_means():
-    X, labels = groups(200, 2, 9)
+@pytest.mark.parametrize("n", range(100, 2000, 170))
+def test_labels_that_rule_no_cluster_out(n):
+    """These take the path that measures each pair once, with odd and even numbers of blocks."""
+    random = np.random.default_rng(n)
+    X, labels = random.normal(size=(n, 3)), random.choice(3, n, p=[0.7, 0.27, 0.03])
+    found = silhouette_samples(X, labels, n_jobs=1)
+    np.testing.assert_allclose(found, metrics.silhouette_samples(X, labels), atol=1e-9)
+    np.testing.assert_array_equal(found, silhouette_samples(X, labels, n_jobs=3))
+
+
+@pytest.mark.parametrize("k", [2, 9])
+def test_weighted_means(k):
+    X, labels = groups(200, 2, k)
     weights = np.random.default_rng(1).lognormal(size=200)
     found = silhouettes(as_points(X, weights), labels)
     np.testing.assert_allclose(found, by_definition(X, labels, weights), atol=1e-12)

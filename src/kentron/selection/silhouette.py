@@ -7,7 +7,8 @@ import numpy as np
 from kentron.backends.checks import as_matrix, as_random_state, check_count, is_sparse
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
-from kentron.kernels.silhouette import DenseRows, Grouped, SparseRows, cluster_distances
+from kentron.kernels.pairs import DenseRows, SparseRows
+from kentron.kernels.silhouette import Grouped, cluster_distances
 from kentron.selection.sweep import weights_of
 
 
@@ -130,7 +131,7 @@ def _distances(rows: LocalRows, labels: Array, with_others: bool) -> _Distances:
     # NumPy sorts 16-bit keys in linear time.
     order = np.argsort(labels.astype(np.uint16) if len(sizes) <= 2**16 else labels, kind="stable")
     grouped = _group(rows, order, sizes[sizes > 0])
-    own, other = np.empty(len(order)), np.empty(len(order) * with_others)
+    own, other = np.empty(len(order)), np.full(len(order) * with_others, np.inf)
     rows.run(cluster_distances, rows.data.crew, grouped, own, other)
     return _Distances(order, own, grouped.totals[grouped.labels] - grouped.weights, other)
 

@@ -12,7 +12,9 @@ _CLOSE = 0.8  # of the winner's score
 _FEW_ROWS = 30  # too few to rule clusters out
 
 # In z-scores. Simulated single clouds of many shapes and sizes rarely pass 3 on any link.
-_CLEAR_VALLEY, _LIKELY_VALLEYS, _NO_RIDGE = 3.5, 1.5, -1.5
+_CLEAR_VALLEY = 3.5
+_LIKELY_VALLEY = 1.25  # for the mean of the links
+_NO_RIDGE = -1.5  # for the links pooled
 _ENOUGH_SUPPORT = 2.0  # the valleys' pooled z-score, times the elbow's sharpness beyond 1
 _GOOD_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's "reasonable structure"
 _NO_OUTLIERS = 10  # rows in a cluster
@@ -49,7 +51,8 @@ def decide(survey: Survey) -> Verdict:
     for place, best in enumerate(candidates[:_N_TESTED]):
         valleys = _pooled_valleys(survey, best)
         # Few rows cannot make a valley clear, but likely ones beside a sharp elbow will do.
-        support = valleys * (best.sharpness - 1) if valleys >= _LIKELY_VALLEYS else 0
+        likely = valleys / math.sqrt(best.k - 1) >= _LIKELY_VALLEY
+        support = valleys * (best.sharpness - 1) if likely else 0
         if valleys == math.inf or support >= _ENOUGH_SUPPORT or _touching(survey, best, valleys):
             return _clusters(best, candidates[place + 1 :], valleys >= _CLEAR_VALLEY)
         most_support = max(most_support, support)
