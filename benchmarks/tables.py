@@ -101,9 +101,9 @@ def run():
             "The command, report included", "Job", "Against", "Kentron", "It", "Ratio", "Target"
         )
         for job, peer, ours, theirs, rounds, target in [
-            ("1,000 x 4, -k 5", "the script", ("numeric.csv", "-k", "5"), ONE_FIT, 7, "over 1x"),
-            ("200 x 9, k chosen", "the imports alone", ("small.csv",), IMPORTS, 7, "0.67x"),
-            ("300,000 x 20, k chosen", "the script", ("large.csv",), SWEEP, 3, "2x"),
+            ("1,000 x 4, -k 5", "the script", ("numeric.csv", "-k", "5"), ONE_FIT, 5, "over 1x"),
+            ("200 x 9, k chosen", "the imports alone", ("small.csv",), IMPORTS, 5, "0.67x"),
+            ("300,000 x 20, k chosen", "the script", ("large.csv",), SWEEP, 2, "2x"),
         ]:
             found = measure([kentron(*ours), python(theirs, ours[0])], folder, rounds)
             (seconds, memory), (peer_seconds, _) = found

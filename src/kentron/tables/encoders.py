@@ -123,6 +123,8 @@ def show(column: Column, value: float, resolution: float = 0.0) -> str:
         return wording.day(value)
     if column.spelling.unit == CLOCK:
         return wording.clock(value)
+    if column.spelling.unit in wording.CURRENCIES and abs(value) < 100:
+        resolution = 0.01
     return wording.with_unit(wording.number(value, resolution or 1.0), column.spelling.unit)
 
 

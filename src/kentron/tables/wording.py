@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from datetime import date
 
+CURRENCIES = ("$", "£", "€", "¥", "₹")
+
 
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}" + ("" if n == 1 else "s")
@@ -29,7 +31,7 @@ def number(value: float, resolution: float = 0.0) -> str:
 def with_unit(text: str, unit: str) -> str:
     if unit in ("", "%"):
         return text + unit
-    if unit not in ("$", "£", "€", "¥", "₹"):
+    if unit not in CURRENCIES:
         return f"{text} {unit}"
     sign, amount = ("-", text[1:]) if text.startswith("-") else ("", text)
     return sign + unit + amount + "0" * (amount[-2:-1] == ".")
