@@ -72,7 +72,8 @@ def test_the_report_fits_the_screen_and_cell_text_stays_text(result, tmp_path, w
 def test_markup_is_escaped_in_the_page_and_again_in_a_notebook(result):
     page = result.to_html()
     assert not re.search("<img|<script|<b>bold|https?:", page)
-    assert html.unescape(re.search('srcdoc="([^"]*)"', result._repr_html_())[1]) == page
+    framed = html.unescape(re.search('srcdoc="([^"]*)"', result._repr_html_())[1])
+    assert framed.partition("<body>")[2] == page.partition("<body>")[2]
 
 
 def test_curve_clusters_show_their_curves():

@@ -80,9 +80,17 @@ def test_an_arbitrary_split_is_unstable():
     assert (result.stability().overlaps < 0.6).all()
 
 
+def test_a_small_clear_cluster_of_a_large_table_is_stable():
+    X = np.random.default_rng(0).normal(size=(50_000, 2))
+    X[:5] += 1000
+    result = kentron.segment(X, 2, outliers="keep")
+    assert result.sizes[1] == 5
+    np.testing.assert_allclose(result.stability().overlaps, 1)
+
+
 def test_overlaps_are_jaccard_indices():
-    overlaps = best_overlaps(np.array([0, 0, 0, 1, 1]), np.array([2, 2, 0, 0, 0]), 3)
-    np.testing.assert_allclose(overlaps, [2 / 3, 2 / 3, np.nan])
+    overlaps = best_overlaps(np.array([0, 0, 0, 1, 1]), np.array([2, 2, 0, 0, 0]), np.ones(5), 3)
+    np.testing.assert_allclose(overlaps, [2 / 3, 2 / 3, 0])
 
 
 @pytest.mark.parametrize("k", range(2, 9))

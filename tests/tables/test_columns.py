@@ -40,7 +40,7 @@ def column(cells, separator=",", beside=None, **options):
         (["900", "800", "700", "5k"], [900, 800, 700, np.nan], ""),
         (["\uff11\uff12", " 3 ", "\u22124", "5-", "1E+03"], [12, 3, -4, -5, 1000], ""),
         (["1", "n/a", "#DIV/0!", "-", "", None, "NaN"], [1] + [np.nan] * 6, ""),
-        (["1", "2", "3", "inf"], [1, 2, 3, np.nan], ""),
+        (["1", "2", "3", "4", "inf", "-1.79e308"], [1, 2, 3, 4, np.nan, np.nan], ""),
     ],
 )
 def test_numbers_as_people_type_them(cells, values, unit):

@@ -51,6 +51,13 @@ def test_a_failure_leaves_the_old_files_and_no_others(tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old"}
 
 
+def test_a_link_is_written_through_and_a_private_file_stays_private(tmp_path):
+    (tmp_path / "a").touch(mode=0o600)
+    (tmp_path / "link").symlink_to(tmp_path / "a")
+    write_whole({tmp_path / "link": lambda file: file.write(b"new")}, [])
+    assert ((tmp_path / "a").read_text(), (tmp_path / "a").stat().st_mode & 0o777) == ("new", 0o600)
+
+
 def test_an_input_is_not_written_over_through_a_link(tmp_path):
     (tmp_path / "a").write_text("data")
     (tmp_path / "link").symlink_to(tmp_path / "a")

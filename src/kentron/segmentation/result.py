@@ -92,9 +92,7 @@ class Segmentation:
 
     def stability(self, progress: Progress = silent) -> Stability:
         """Measure how well each cluster survives resampling."""
-        return measure_stability(
-            self.prepared.X, self.prepared.fitting_weights, self.model.centers, self.seed, progress
-        )
+        return measure_stability(self.prepared, self.groups, self.seed, progress)
 
     def assign(self, table: Any, **reading: Any) -> Assignment:
         """Label new rows, as `Model.assign` does."""
@@ -141,9 +139,10 @@ class Segmentation:
         )
 
     def _repr_html_(self) -> str:
-        # A frame keeps the report's style from leaking into the notebook.
+        # A frame keeps the report's style out of the notebook, and the base its links in the frame.
+        page = self.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
-            f'<iframe title="Segments" sandbox srcdoc="{html.escape(self.to_html())}" '
+            f'<iframe title="Segments" sandbox srcdoc="{html.escape(page)}" '
             'style="width:100%;height:720px;border:0"></iframe>'
         )
 

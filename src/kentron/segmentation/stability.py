@@ -4,8 +4,10 @@ import numpy as np
 
 from kentron.algorithms import kmeans
 from kentron.report.content import Stability
+from kentron.segmentation.prepared import Prepared
 from kentron.segmentation.progress import Progress
 from kentron.tables.columns import Floats, Indices
+from kentron.tables.profiles import Groups
 
 _ROWS = 2000
 _ROWS_PER_CLUSTER = 30
@@ -14,29 +16,33 @@ _BUDGET = 4e7  # Rounds times rows times centers times features. Seconds would n
 
 
 def measure_stability(
-    X: Floats, weights: Floats | None, centers: Floats, seed: int, progress: Progress
+    prepared: Prepared, groups: Groups, seed: int, progress: Progress
 ) -> Stability:
     """Cluster resampled rows afresh, and average each cluster's best Jaccard overlap."""
     rng = np.random.default_rng(seed)
-    k = len(centers)
-    size = min(len(X), max(_ROWS, _ROWS_PER_CLUSTER * k))
-    chances = None if weights is None else weights / weights.sum()
-    n_rounds = int(np.clip(_BUDGET / (size * centers.size), _FEWEST_ROUNDS, _MOST_ROUNDS))
-    overlaps = np.empty((n_rounds, k))
-    for round_ in range(n_rounds):
-        rows, repeats = np.unique(rng.choice(len(X), size, p=chances), return_counts=True)
-        sample = X[rows]
-        n_clusters = min(k, len(np.unique(sample @ rng.random(X.shape[1]))))
-        refit = kmeans.fit(sample, n_clusters, sample_weight=repeats, random_state=rng)
-        overlaps[round_] = best_overlaps(kmeans.predict(sample, centers).labels, refit.labels, k)
-        progress("Testing stability", round_ + 1, n_rounds)
-    n_seen = np.maximum(np.isfinite(overlaps).sum(axis=0), 1)
-    return Stability(np.nansum(overlaps, axis=0) / n_seen, n_rounds, size)
+    X, weights, k = prepared.X, prepared.fitting_weights, groups.k
+    strata = [rows if weights is None else rows[weights[rows] > 0] for rows in groups.members]
+    # Rows are drawn cluster by cluster, so that a sample of a large table misses no small one.
+    sizes = np.array([len(rows) for rows in strata])
+    n_drawn = np.minimum(sizes, np.maximum(sizes * _ROWS // sizes.sum(), _ROWS_PER_CLUSTER))
+    stands_for = sizes / np.maximum(n_drawn, 1)
+    work = n_drawn.sum() * k * X.shape[1]
+    n_rounds = int(np.clip(_BUDGET / work, _FEWEST_ROUNDS, _MOST_ROUNDS))
+    total = np.zeros(k)
+    for done in range(1, n_rounds + 1):
+        drawn = np.concatenate(list(map(rng.choice, strata, n_drawn)))
+        rows, repeats = np.unique(drawn, return_counts=True)
+        labels = groups.labels[rows]
+        counts = repeats * stands_for[labels]
+        weight = counts if weights is None else counts * weights[rows]
+        refit = kmeans.fit(X[rows], min(k, len(rows)), sample_weight=weight, random_state=rng)
+        total += best_overlaps(labels, refit.labels, counts, k)
+        progress("Testing stability", done, n_rounds)
+    return Stability(total / n_rounds, n_rounds, int(n_drawn.sum()))
 
 
-def best_overlaps(labels: Indices, others: Indices, k: int) -> Floats:
-    """Each cluster's Jaccard index with the most like it among `others`; NaN if it has no rows."""
-    shared = np.bincount(labels.astype(np.intp) * k + others, minlength=k * k).reshape(k, k)
-    sizes = shared.sum(axis=1)
-    either = sizes[:, None] + shared.sum(axis=0) - shared
-    return np.where(sizes > 0, (shared / np.maximum(either, 1)).max(axis=1), np.nan)
+def best_overlaps(labels: Indices, others: Indices, counts: Floats, k: int) -> Floats:
+    """Each cluster's Jaccard index with the most like it among `others`."""
+    shared = np.bincount(labels * k + others, counts, k * k).reshape(k, k)
+    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    return (shared / np.maximum(either, 1)).max(axis=1)

@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 _SAMPLE_CELLS = 1000
+_LARGEST = 1e300  # Beyond it lie only infinity and the codes that stand for it, such as 1.8e308.
 _NO_LEVEL = "(empty)"
 
 
@@ -68,7 +69,7 @@ class Column:
         else:
             parsed = numbers.parse_numbers(self.text, spelling.decimal or "point", spelling.unit)
         values = parsed.cast(pl.Float64).to_numpy()
-        return np.where(np.isfinite(values), values, np.nan)
+        return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
     @cached_property
     def ordered(self) -> Floats:

@@ -10,6 +10,7 @@ import chardet
 import polars as pl
 
 from kentron.tables.limits import check_shape
+from kentron.tables.table import Grid
 
 # A comma also stands inside numbers and sentences, so it loses a tie.
 _SEPARATORS = "\t;|,"
@@ -37,8 +38,8 @@ def decode(data: bytes, encoding: str | None) -> str:
         ) from None
 
 
-def read_grid(text: str, separator: str | None) -> tuple[pl.DataFrame, str]:
-    """Split text into rows of cells, padded with nulls. Also return the separator."""
+def read_grid(text: str, separator: str | None) -> Grid:
+    """Split text into rows of cells, padded with nulls."""
     if "\r" in text and text.count("\r") != text.count("\r\n"):
         text = re.sub(r"\r+\n?", "\n", text)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
@@ -48,23 +49,29 @@ def read_grid(text: str, separator: str | None) -> tuple[pl.DataFrame, str]:
         raise ValueError(f"--separator takes one character, 'tab' or 'space', not '{separator}'.")
     if separator == " ":
         text = re.sub(r"(?m)^ +| +\r?$", "", text)
-    width = max(map(len, _first_rows(text, separator)), default=1)
+    widths = {len(row) for row in _first_rows(text, separator)} or {1}
+    width = max(widths)
     if '"' not in text:  # Otherwise a line need not be a row.
         check_shape(text.count("\n"), width)
     is_padded = separator == " " or re.search(rf'{re.escape(separator)} +"[^"]', text[:10_000])
-    if not is_padded:
-        try:
-            grid = pl.read_csv(
-                text.encode(),
-                has_header=False,
-                separator=separator,
-                schema={str(position): pl.String for position in range(width)},
-                missing_columns="insert",
-            )
-            return grid, separator
-        except pl.exceptions.PolarsError:
-            pass
-    return _read_leniently(text, separator), separator
+    cells = None if is_padded else _read_quickly(text, separator, width)
+    if cells is None:
+        cells = _read_leniently(text, separator)
+    return Grid(cells, separator, is_ragged=widths != {cells.width})
+
+
+def _read_quickly(text: str, separator: str, width: int) -> pl.DataFrame | None:
+    schema = {str(position): pl.String for position in range(width)}
+    try:
+        return pl.read_csv(
+            text.encode(),
+            has_header=False,
+            separator=separator,
+            schema=schema,
+            missing_columns="insert",
+        )
+    except pl.exceptions.PolarsError:
+        return None
 
 
 def _first_rows(text: str, separator: str) -> list[list[str]]:

@@ -19,7 +19,7 @@ import polars as pl
 from kentron.tables import delimited, frames
 from kentron.tables.layout import find_table
 from kentron.tables.limits import MAX_BYTES, check_bytes, check_shape
-from kentron.tables.table import Reading, Table
+from kentron.tables.table import Grid, Reading, Table
 from kentron.tables.wording import listing
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -88,8 +88,8 @@ def _parse(data: bytes, reading: Reading) -> Table:
     if data.startswith((_ZIP, _OLD_EXCEL)):
         from kentron.tables import workbook
 
-        grid, notes = workbook.read_grid(data, reading.sheet)
-        table = find_table(grid, reading.header_row, None)
+        cells, notes = workbook.read_grid(data, reading.sheet)
+        table = find_table(Grid(cells), reading.header_row)
         return replace(table, notes=(*notes, *table.notes))
     if reading.sheet is not None:
         raise ValueError("The file is not a spreadsheet, so leave out --sheet.")
@@ -102,6 +102,6 @@ def _parse(data: bytes, reading: Reading) -> Table:
     text = delimited.decode(data, reading.encoding)
     if re.match(r"""\s*(\[\s*|(?:(?:#|//|`).*\s+)*)\{\s*["']""", text[:10_000]):
         return frames.from_json(text)
-    grid, separator = delimited.read_grid(text, reading.separator)
-    check_shape(*grid.shape)
-    return find_table(grid, reading.header_row, separator)
+    grid = delimited.read_grid(text, reading.separator)
+    check_shape(*grid.cells.shape)
+    return find_table(grid, reading.header_row)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import polars as pl
 
@@ -36,6 +36,14 @@ class Reading:
 def check_option(name: str, value: object, literal: Any) -> None:
     if value not in get_args(literal):
         raise ValueError(f"{name} must be one of {', '.join(get_args(literal))}, not {value!r}.")
+
+
+class Grid(NamedTuple):
+    """A file's cells as text, before the header is known."""
+
+    cells: pl.DataFrame
+    separator: str | None = None  # None for a spreadsheet.
+    is_ragged: bool = False  # Whether the rows came in several lengths.
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,8 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path | None]) -> Non
     for target in targets:
         if blocking := next(filter(Path.is_file, target.parents), None):
             raise ValueError(f"{blocking} is a file, not a folder. Choose another with -o.")
-        if target.is_dir():
-            raise ValueError(f"{target} is a folder. Choose another name with -o.")
+        if target.exists() and not target.is_file():
+            raise ValueError(f"{target} is not a plain file. Choose another name with -o.")
         if target.exists() and any(os.path.samestat(target.stat(), stat) for stat in kept):
             raise ValueError(f"{target} is an input and would be lost. Choose another with -o.")
 
@@ -63,6 +63,7 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path | None]) -> Non
 def write_whole(writers: Mapping[Path, Writer], inputs: Iterable[Path | None]) -> None:
     """Write every file under a temporary name, and move them into place once all are done."""
     check_targets(writers, inputs)
+    writers = {path.resolve(): write for path, write in writers.items()}  # A link stays a link.
     drafts = {path: path.with_name(f".{path.name}.{secrets.token_hex(4)}") for path in writers}
     try:
         for path, write in writers.items():
