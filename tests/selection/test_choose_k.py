@@ -82,6 +82,10 @@ def test_copies_coins_and_uneven_weights_make_no_clusters():
     assert choose_k(np.vstack([cloud, [1e3, 0]]), random_state=0).k == 1
 
 
+def test_close_groups_in_many_dimensions():
+    assert choose_k(groups(2400, 50, 12, distance=4.5), random_state=0).k == 12
+
+
 def test_groups_within_groups_give_the_finer_level():
     X = groups(3000, 2, 10) + np.array([[0, 0], [300, 0], [0, 400]])[np.arange(3000) % 3]
     assert choose_k(X, random_state=0).k == 30

@@ -14,7 +14,9 @@ from kentron.backends.points import Array
 from kentron.selection.indices import separations
 from kentron.selection.stand_in import StandIn
 
-_TUBE_SHARE = 0.8  # of the two clusters' rows lie in the tube
+# Shares of the two clusters' rows that a tube holds. Small clusters need the wide one. In many
+# dimensions that catches rows of other clusters, so the narrow one gets a try too.
+_TUBES, _MANY_DIMENSIONS = (0.8, 0.5), 5
 _DIP = 0.85  # a valley's density is below this share of the lower peak's
 # In standard deviations. Overlapping clusters need the narrow peak, and tiny ones the wide.
 _PEAKS, _FOOT = (1.0, 1.75), 2.5
@@ -34,6 +36,7 @@ def valley_scores(data: StandIn, points: Array, centers: Array) -> Iterator[floa
         # Directions in which no two centers differ would only blur the tube's wall.
         span = np.linalg.qr(places[1:].T)[0]
         points, places = points @ span, places @ span
+    tubes = _TUBES if points.shape[1] >= _MANY_DIMENSIONS else _TUBES[:1]
     columns = np.ascontiguousarray(points.T)
     for length, first, second in sorted(_spanning_tree(separations(places)), reverse=True):
         if length == 0 or sizes[first] == 0 or sizes[second] == 0:
@@ -44,7 +47,9 @@ def valley_scores(data: StandIn, points: Array, centers: Array) -> Iterator[floa
         across = np.einsum("ij,ij->j", offsets, offsets) - along**2
         in_first, in_second = labels == first, labels == second
         along += pulls / length**2 * (in_first.view(np.int8) - in_second)
-        yield _score(data, along, across, in_first, in_second)
+        members = np.sort(across[in_first | in_second])
+        walls = [members[int(tube * len(members))] + _NARROWEST_PEAK**2 for tube in tubes]
+        yield max(_score(data, along, across <= wall, in_first, in_second) for wall in walls)
 
 
 def _spanning_tree(lengths: Array) -> list[tuple[float, int, int]]:
@@ -60,11 +65,9 @@ def _spanning_tree(lengths: Array) -> list[tuple[float, int, int]]:
     return links
 
 
-def _score(data: StandIn, along: Array, across: Array, first: Array, second: Array) -> float:
-    """`along` runs from 0 at the first center to 1 at the second; `across` is squared."""
-    weights, members = data.weights, across[first | second]
-    rank = int(_TUBE_SHARE * len(members))
-    inside = across <= np.partition(members, rank)[rank] + _NARROWEST_PEAK**2
+def _score(data: StandIn, along: Array, inside: Array, first: Array, second: Array) -> float:
+    """`along` runs from 0 at the first center to 1 at the second. The rest are masks of rows."""
+    weights = data.weights
     near, far = _spread(along[first], weights[first]), _spread(1 - along[second], weights[second])
     middle = min(max(near / (near + far), _NARROWEST_VALLEY), 1 - _NARROWEST_VALLEY)
     begin = min(_FOOT * near, middle - _NARROWEST_VALLEY / 2)
