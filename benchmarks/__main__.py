@@ -2,7 +2,7 @@ import sys
 import warnings
 from importlib import import_module
 
-MODULES = ("lloyd", "seeding", "resources", "search", "selection", "tables")
+MODULES = ("lloyd", "wide", "seeding", "calls", "resources", "search", "selection", "tables")
 
 warnings.simplefilter("ignore")
 for name in sys.argv[1:] or MODULES:

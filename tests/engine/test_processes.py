@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from llvmlite.binding import get_host_cpu_features
 from reference import assert_same_fit, mixture
 from threadpoolctl import threadpool_limits
 
@@ -108,13 +109,20 @@ def test_other_processors(cpu, features):
     assert " passed" in python("-m", "pytest", "-q", "-x", *files, **settings)
 
 
+@pytest.mark.skipif(not get_host_cpu_features().get("avxvnni"), reason="needs AVX-VNNI")
+def test_the_byte_products_of_processors_without_avx_512():
+    settings = {"NUMBA_CPU_NAME": "alderlake", "NUMBA_CPU_FEATURES": "+avx2,+fma,+avxvnni"}
+    wide = Path(__file__).with_name("test_wide.py")
+    assert " passed" in python("-m", "pytest", "-q", "-x", wide, "-k", "not float32", **settings)
+
+
 PREDICT = """
 import sys
 from kentron.algorithms.kmeans import predict
-from kentron.kernels.assignment import label
+from kentron.kernels.sweep import sweep
 assert predict([[0], [9]], [[8], [1]]).labels.tolist() == [1, 0]
 assert not {"sklearn", "matplotlib"} & set(sys.modules)
-print("loaded" if label.stats.cache_hits else "compiled")
+print("loaded" if sweep.stats.cache_hits else "compiled")
 """
 
 

@@ -9,7 +9,7 @@ from kentron.backends.points import Array, Totals
 from kentron.kernels.data import Data
 from kentron.kernels.dense import squared_gap
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import empty, stack, zeros
+from kentron.kernels.memory import empty, zeros
 from kentron.kernels.simd import (
     COLUMN_LANES,
     bits,
@@ -17,6 +17,7 @@ from kentron.kernels.simd import (
     load,
     lowest_bit,
     minimum,
+    smallest,
     splat,
     store,
     where,
@@ -150,13 +151,10 @@ def _padded(count: int) -> int:
 @inner
 def _argmin(values: Array) -> int:
     """The first of the least."""
-    lowest, lanes = splat(np.inf, COLUMN_LANES), stack(COLUMN_LANES, np.float64)
+    lowest = splat(np.inf, COLUMN_LANES)
     for at in range(0, len(values), COLUMN_LANES):
         lowest = minimum(load(values, at, COLUMN_LANES), lowest)
-    store(lanes, 0, lowest)
-    least = np.inf
-    for lane in range(COLUMN_LANES):
-        least = min(least, lanes[lane])
+    least = smallest(lowest)
     for at in range(0, len(values), COLUMN_LANES):
         hits = bits(load(values, at, COLUMN_LANES) == least)
         if hits != 0:

@@ -6,7 +6,9 @@ import numpy as np
 
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Seeding
+from kentron.kernels.coarse_seeds import new_coarse_seeds, pays_for_seeding
 from kentron.kernels.data import Data
+from kentron.kernels.dense import Dense
 from kentron.kernels.jit import kernel, portable
 from kentron.kernels.memory import empty
 from kentron.kernels.seeds import new_seeds
@@ -18,7 +20,12 @@ def plus_plus(
     """The indices of `k` rows, by greedy k-means++ (Arthur and Vassilvitskii, 2007)."""
     n_trials = n_trials or 2 + int(math.log(k))
     uniforms = random.random_sample(1 + (k - 1) * n_trials)
-    return rows.run(_plus_plus_in_memory, rows.data, uniforms, k, n_trials)
+    coarse = (
+        rows.keep_margins and isinstance(rows.data.rows, Dense) and pays_for_seeding(rows.shape, k)
+    )
+    return rows.run(
+        _plus_plus_screened if coarse else _plus_plus_in_memory, rows.data, uniforms, k, n_trials
+    )
 
 
 @portable
@@ -41,6 +48,11 @@ def greedy_plus_plus(seeding: Seeding, uniforms: Array, k: int, n_trials: int) -
 @kernel
 def _plus_plus_in_memory(data: Data, uniforms: Array, k: int, n_trials: int) -> Array:
     return greedy_plus_plus(new_seeds(data, n_trials), uniforms, k, n_trials)
+
+
+@kernel
+def _plus_plus_screened(data: Data, uniforms: Array, k: int, n_trials: int) -> Array:
+    return greedy_plus_plus(new_coarse_seeds(data, n_trials), uniforms, k, n_trials)
 
 
 def random_rows(rows: LocalRows, k: int, random: np.random.RandomState) -> Array:

@@ -14,15 +14,15 @@ from kentron.kernels import assignment
 from kentron.kernels.crew import Crew
 from kentron.kernels.data import Data, block_size
 from kentron.kernels.dense import Dense
-from kentron.kernels.measure import all_distances
+from kentron.kernels.measure import all_distances, measure
 from kentron.kernels.sparse import Csr
 from kentron.kernels.survey import survey
-from kentron.kernels.sweep import new_labeling
+from kentron.kernels.sweep import new_labeling, sweep
 
 # Values up to 2^460 and weights up to 2^30 leave sums of squares room in float64.
 _LARGEST_EXPONENT, _LEAST_SPREAD, _WEIGHT_EXPONENT = 460, 2.0**-300, 30
 _ALWAYS_AFFORDABLE = 2**20  # bytes
-_NO_WEIGHTS, _NO_CENTERS = np.zeros(0), np.zeros((0, 0))
+_NO_WEIGHTS = np.zeros(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,13 +95,13 @@ class LocalRows:
 
     def _label(self, centers: Array) -> Any:
         labeling = new_labeling(self.data, len(centers), False)
-        self.run(assignment.label, self.data, labeling, centers)
+        self.run(sweep, self.data, labeling, centers, False)
         return labeling
 
     def measure(self, labeling: Any) -> Nearest:
         """The result of a sweep, in the user's units."""
         distances = np.empty(self.shape[0])
-        inertia = self.run(assignment.distances, self.data, labeling, distances)
+        inertia = self.run(measure, self.data, labeling.labels, labeling.centers, distances)
         labels = labeling.labels.view(np.int32)
         return Nearest(labels, self.outward(distances), self.outward_cost(inertia))
 
@@ -120,7 +120,7 @@ class LocalPoints:
     state: assignment.Assignment
 
     def assign(self, centers: Array) -> Totals:
-        return self.rows.run(assignment.advance, self.state, centers)
+        return self.rows.run(assignment.assign, self.state, centers)
 
     def farthest(self, count: int) -> tuple[Array, Array]:
         return self.rows.run(assignment.farthest, self.state, count)
@@ -129,7 +129,7 @@ class LocalPoints:
         self.state.move(rows, clusters)
 
     def recount(self) -> Totals:
-        return self.assign(_NO_CENTERS)
+        return self.rows.run(self.state.recount)
 
     def renumber(self, order: Array) -> None:
         """Cluster `order[i]` becomes cluster `i`."""

@@ -5,8 +5,10 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from numbers import Integral
 from typing import Any, TypeVar
 
+from kentron.backends.checks import invalid
 from kentron.kernels.crew import MAX_THREADS, STAY, Crew, new_board, new_pulse, serve
 
 Result = TypeVar("Result")
@@ -79,6 +81,8 @@ if hasattr(os, "register_at_fork"):
 
 def hire(n_jobs: int | None, work: float, n_blocks: int) -> Crew:
     """A crew for passes of about `work` multiply-adds each."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise invalid("n_jobs", n_jobs, "None or an integer other than 0")
     most = min(int(work // _WORK_PER_THREAD), n_blocks)
     size = min(most, count_threads(n_jobs)) if most > 1 else 1
     period = min(int(n_blocks * _WORK_BETWEEN_SIGNALS / work), _TASKS_BETWEEN_SIGNALS)

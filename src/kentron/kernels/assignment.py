@@ -25,7 +25,8 @@ class Assignment(NamedTuple):
 
     @portable
     def recount(self) -> Totals:
-        return tally(self.data, self.labeling, self.ledger, True)
+        afresh = len(self.ledger.counts) > 0  # Numba would compile `tally` anew for a literal True
+        return tally(self.data, self.labeling, self.ledger, afresh)
 
     @portable
     def farthest(self, count: int) -> tuple[Array, Array]:
@@ -77,21 +78,10 @@ def _list_farthest(data: Data, distances: Array, rows: Array) -> int:
 
 
 @kernel
-def advance(assignment: Assignment, centers: Array) -> Totals:
-    """`assign`, or with no centers `recount`: one kernel compiles faster than two."""
-    return assignment.assign(centers) if len(centers) > 0 else assignment.recount()
+def assign(assignment: Assignment, centers: Array) -> Totals:
+    return assignment.assign(centers)
 
 
 @kernel
 def farthest(assignment: Assignment, count: int) -> tuple[Array, Array]:
     return assignment.farthest(count)
-
-
-@kernel
-def label(data: Data, labeling: Labeling, centers: Array) -> None:
-    sweep(data, labeling, centers, False)
-
-
-@kernel
-def distances(data: Data, labeling: Labeling, out: Array) -> float:
-    return measure(data, labeling.labels, labeling.centers, out)

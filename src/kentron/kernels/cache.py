@@ -12,10 +12,12 @@ import sys
 import uuid
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
+from llvmlite.binding import add_symbol
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
@@ -24,11 +26,29 @@ from numba.core.serialize import dumps
 _COMPILED_PACKAGES = ("kernels", "algorithms")
 
 
+class Export(NamedTuple):
+    """A kernel, as the compiled code of another one refers to it."""
+
+    module: str
+    name: str
+    arguments: tuple[Any, ...]
+    symbol: str
+
+    def provide(self) -> None:
+        """Load or compile it. Compiled anew, it has another symbol, so the old one is tied to it."""
+        dispatcher = getattr(import_module(self.module), self.name)
+        dispatcher.compile(self.arguments)
+        compiled = dispatcher.overloads[self.arguments]
+        add_symbol(
+            self.symbol, compiled.library.get_pointer_to_function(compiled.fndesc.mangled_name)
+        )
+
+
 class KernelCache(NullCache):
     """Stands in for a dispatcher's cache. A file that cannot be read or written is a miss."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):
@@ -37,12 +57,15 @@ class KernelCache(NullCache):
             if seal == _seal(payload):
                 # All that loading needs. Numba would also import its whole compiler here.
                 rtsys.initialize(context)
-                return CompileResult._rebuild(context, *pickle.loads(payload))
+                needs, parts = pickle.loads(payload)
+                for export in needs:
+                    export.provide()
+                return self._export(CompileResult._rebuild(context, *parts))
         _announce_compiling()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        payload = dumps(compiled._reduce())
+        payload = dumps((compiled.library.needs, self._export(compiled)._reduce()))
         with suppress(OSError):
             path = self._path(signature, compiled.target_context)
             draft = path.with_suffix(f".{uuid.uuid4().hex}")
@@ -52,9 +75,17 @@ class KernelCache(NullCache):
             finally:
                 draft.unlink(missing_ok=True)
 
+    def _export(self, compiled: Any) -> Any:
+        symbol = compiled.fndesc.mangled_name
+        compiled.library.export = Export(self._module, self._name, compiled.signature.args, symbol)
+        return compiled
+
     def _path(self, signature: Any, context: Any) -> Path:
         key = repr((signature, context.codegen().magic_tuple(), sys.implementation.cache_tag))
-        return _folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.kernel"
+        return (
+            _folder()
+            / f"{self._module}.{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.kernel"
+        )
 
 
 @cache

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kentron.kernels.coarse import Coarse, pays_for, round_centers, round_tile
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, per_cache_line, private, zeros
-from kentron.kernels.screen import REMOTE_SCORE, is_remote
+from kentron.kernels.memory import Array, flatten, per_cache_line, zeros
+from kentron.kernels.panels import PANEL, count_panels, multiply_panel
+from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
 from kentron.kernels.simd import (
     COLUMN_LANES,
     EXACT_LANES,
@@ -22,8 +24,7 @@ from kentron.kernels.simd import (
     widen,
 )
 
-_PANEL = 6  # centers that are scored together
-_IN_ORDER = np.arange(EXACT_LANES, dtype=np.uint32)
+_IN_ORDER = np.arange(2 * LANES, dtype=np.uint32)
 
 
 class Dense(NamedTuple):
@@ -73,31 +74,40 @@ class Dense(NamedTuple):
     def tile_size(self, lanes: int) -> int:
         return (self.n_columns + 3) // 4 * 4 * lanes
 
-    @inner
+    @inline
     def squared_distances(self, start: int, targets: Array, tile: Array, out: Array) -> None:
         """Fill `out[center, lane]` for EXACT_LANES rows from `start`; the last row pads them."""
-        d, k = self.n_columns, len(targets)
-        _transpose(self, start, _IN_ORDER, 0, EXACT_LANES, tile, _as_they_are)
-        ahead, line = (start + EXACT_LANES) * d, per_cache_line(self.values)
+        self.batch_distances(run_of_rows(start, len(targets)), targets, tile, out)
+
+    @inner
+    def batch_distances(self, batch: Batch, targets: Array, tile: Array, out: Array) -> None:
+        d, k = self.n_columns, batch.k
+        _transpose(self, batch.start, batch.due, batch.first, EXACT_LANES, tile, _as_they_are)
+        fetched, pace = 0, 0 if d < 8 else 2 * EXACT_LANES // (k + 1) + 1
         for first in range(0, k, 2):
+            for lane in range(fetched, min(fetched + pace, EXACT_LANES)):
+                self.prefetch_row(batch.row(EXACT_LANES + lane))
+            fetched += pace
             second = min(first + 1, k - 1)
             to_first = to_second = splat(0.0, EXACT_LANES)
             for j in range(d):
-                prefetch(self.values, ahead)
-                ahead = min(ahead + line, (start + 2 * EXACT_LANES) * d)
                 x = load(tile, j * EXACT_LANES, EXACT_LANES)
                 a, b = x - item(targets, first * d + j), x - item(targets, second * d + j)
                 to_first, to_second = fma(a, a, to_first), fma(b, b, to_second)
             store(out, first * EXACT_LANES, to_first)
             store(out, second * EXACT_LANES, to_second)
 
+    @inline
+    def coarse_pays(self, k: int) -> bool:
+        return pays_for(self.n_columns, k)
+
     @portable
-    def panels(self, centers: Array) -> Array:
+    def panels(self, centers: Array, coarse: bool) -> tuple[Array, Coarse]:
         """The centers as `score` reads them: for each six, -2 z by column and then |z|^2."""
         k, d = centers.shape
-        panels = zeros(((k + _PANEL - 1) // _PANEL, d + 1, _PANEL), np.float32)
+        panels = zeros((count_panels(k), d + 1, PANEL), np.float32)
         for center in range(k):
-            panel, slot = center // _PANEL, center % _PANEL
+            panel, slot = center // PANEL, center % PANEL
             squared = 0.0
             for j in range(d):
                 z = (centers[center, j] - self.origin[j]) * self.scale
@@ -107,13 +117,7 @@ class Dense(NamedTuple):
             if is_remote(squared):
                 for j in range(d + 1):
                     panels[panel, j, slot] = REMOTE_SCORE if j == d else 0
-        return panels
-
-    @portable
-    def score_space(self, n_seats: int, k: int) -> tuple[Array, Array]:
-        """A tile and a table of scores for each thread."""
-        tiles = private(n_seats, self.tile_size(LANES), np.float32)
-        return tiles, private(n_seats, (k + _PANEL) * LANES, np.float32)
+        return panels, round_centers(centers[: k if coarse else 0], self.origin, self.scale)
 
     @inline
     def prefetch_row(self, row: int) -> None:
@@ -129,28 +133,45 @@ class Dense(NamedTuple):
             self.prefetch_row(row + 16)
 
     @inline
-    def score(
-        self, start: int, due: Array, first: int, panels: Array, k: int, tile: Array, scores: Array
-    ) -> Any:
-        """Fill `scores[center, lane]` with |z|^2 - 2 y.z, and return the lanes' |y|^2.
-
-        A lane's row is `start + due[first + lane]`, and `due` goes on for another tile. Each row
-        has a lane to itself, so no sum or minimum ever runs across a vector.
-        """
-        d, n_panels = self.n_columns, len(panels)
-        _transpose(self, start, due, first, LANES, tile, _in_frame)
+    def pack(self, batch: Batch, tile: Array) -> Any:
+        """Fill `tile[column, lane]` with y for LANES rows, and return their |y|^2."""
+        _transpose(self, batch.start, batch.due, batch.first, LANES, tile, _in_frame)
         lengths = splat(np.float32(0), LANES)
-        for j in range(d):
+        for j in range(self.n_columns):
             y = load(tile, j * LANES, LANES)
             lengths = fma(y, y, lengths)
+        return lengths
+
+    @inline
+    def score(self, batch: Batch, panels: Any, space: Any, coarse: bool) -> tuple[Any, Any]:
+        """Fill `scores[center, lane]` with |z|^2 - 2 y.z; return the lanes' |y|^2, and their doubt.
+
+        Each row has a lane to itself, so no sum or minimum ever runs across a vector.
+        """
+        fine, rounded = panels
+        tile, words, scores = space
+        d, n_panels = self.n_columns, len(fine)
+        lengths = self.pack(batch, tile)
+        units = doubt = splat(np.float32(0), LANES)
+        if coarse:
+            units, loss = round_tile(tile, d, lengths, words)
+            doubt = rounded.doubt(lengths, loss)
         # The next tile's rows arrive during the arithmetic. Narrow ones come unasked.
         fetched, pace = 0, 0 if d < 8 else LANES // n_panels + 1
         for panel in range(n_panels):
             for lane in range(fetched, min(fetched + pace, LANES)):
-                self.prefetch_row(start + item(due, first + LANES + lane))
+                self.prefetch_row(batch.row(LANES + lane))
             fetched += pace
-            _score_panel(tile, d, panels, panel * (d + 1) * _PANEL, scores, panel * _PANEL * LANES)
-        return lengths
+            if coarse:
+                rounded.score_panel(words, units, doubt, panel, scores)
+            else:
+                multiply_panel(tile, fine, panel, fma, scores)
+        return lengths, doubt
+
+
+@inline
+def run_of_rows(start: int, k: int) -> Batch:
+    return Batch(start, flatten(_IN_ORDER), 0, k)
 
 
 @inline
@@ -168,25 +189,6 @@ def squared_gap(A: Array, row: int, B: Array, other: int, d: int) -> float:
         one = item(A, a + j) - item(B, b + j)
         squared += one * one
     return squared
-
-
-@inline
-def _score_panel(tile: Array, d: int, panels: Array, start: int, scores: Array, to: int) -> None:
-    at = start + d * _PANEL
-    s0, s1 = splat(item(panels, at), LANES), splat(item(panels, at + 1), LANES)
-    s2, s3 = splat(item(panels, at + 2), LANES), splat(item(panels, at + 3), LANES)
-    s4, s5 = splat(item(panels, at + 4), LANES), splat(item(panels, at + 5), LANES)
-    for j in range(d):
-        y, at = load(tile, j * LANES, LANES), start + j * _PANEL
-        s0, s1 = fma(y, item(panels, at), s0), fma(y, item(panels, at + 1), s1)
-        s2, s3 = fma(y, item(panels, at + 2), s2), fma(y, item(panels, at + 3), s3)
-        s4, s5 = fma(y, item(panels, at + 4), s4), fma(y, item(panels, at + 5), s5)
-    store(scores, to, s0)
-    store(scores, to + LANES, s1)
-    store(scores, to + 2 * LANES, s2)
-    store(scores, to + 3 * LANES, s3)
-    store(scores, to + 4 * LANES, s4)
-    store(scores, to + 5 * LANES, s5)
 
 
 @inline

@@ -1,6 +1,6 @@
 """The decorators through which all of Kentron's code is compiled.
 
-`kernel`    an entry point: Python calls it, it releases the GIL, and it is cached on disk
+`kernel`    compiled on its own and cached on disk; Python can call it, and it releases the GIL
 `portable`  runs as plain Python too, and is compiled into any kernel that calls it
 `inner`     for kernels only; it can neither allocate nor return an array, and counts no references
 `inline`    an `inner` that is always inlined
@@ -31,7 +31,7 @@ _templates: dict[Any, type] = {}
 
 def kernel(function: Function) -> Function:
     dispatcher = njit(nogil=True, pipeline_class=KernelCompiler, **OPTIONS)(function)
-    dispatcher._cache = KernelCache(f"{function.__module__}.{function.__name__}")
+    dispatcher._cache = KernelCache(function.__module__, function.__name__)
     return dispatcher
 
 

@@ -18,7 +18,7 @@ def distance_space(data: Data, k: int) -> tuple[Array, Array]:
     return tiles, private(data.crew.size, k * EXACT_LANES, np.float64)
 
 
-@portable
+@kernel
 def measure(data: Data, labels: Array, centers: Array, distances: Array) -> float:
     """Fill in each row's distance to its center, and return the weighted sum of their squares."""
     costs = empty(data.n_blocks, np.float64)

@@ -10,7 +10,7 @@ import numpy as np
 from kentron.kernels.jit import inline, inner
 from kentron.kernels.memory import Array
 from kentron.kernels.simd import EXACT_LANES, fma, item, load, maximum, splat
-from kentron.kernels.sparse import _add_square
+from kentron.kernels.sparse import add_square
 
 TILE_ROWS = 32 if EXACT_LANES > 16 else 8  # four vectors of sums fill half the registers
 
@@ -56,7 +56,7 @@ class SparseRows(NamedTuple):
         high = low = 0.0
         for p in range(self.starts[row], self.starts[row + 1]):
             tile[self.columns[p] * TILE_ROWS + lane] = self.values[p]
-            high, low = _add_square(high, low, self.values[p])
+            high, low = add_square(high, low, self.values[p])
         tile[self.n_columns * TILE_ROWS + lane] = high
         tile[(self.n_columns + 1) * TILE_ROWS + lane] = low
 
@@ -82,7 +82,7 @@ def _to_sparse_row(rows: SparseRows, tile: Array, row: int) -> Any:
         x = load(tile, item(rows.columns, p) * TILE_ROWS, TILE_ROWS)
         step = x - item(rows.values, p)
         squared = fma(step, step, squared)
-        high, low = _add_square(high, low, x)
+        high, low = add_square(high, low, x)
     at = rows.n_columns * TILE_ROWS
     high, low = load(tile, at, TILE_ROWS) - high, load(tile, at + TILE_ROWS, TILE_ROWS) - low
     return squared + maximum(high + low, 0.0)

@@ -2,19 +2,58 @@
 
 Left alone, Numba links and optimizes a function anew at each level of the calls above it. Here a
 called function stays raw LLVM code, and each kernel links and optimizes all that it needs once.
+A kernel that it calls is not linked in at all, but reached by its symbol.
 """
 
 import gc
+from collections.abc import Iterator
 from copy import copy
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from llvmlite import binding
-from numba.core import compiler
+from numba import types
+from numba.core import cgutils, compiler
 from numba.core.codegen import JITCodeLibrary
+from numba.core.datamodel import default_manager, models
 from numba.core.registry import cpu_target
 
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+
+
+class _RecordModel(models.TupleModel):
+    """A named tuple of ours. Numba would take it apart, array by array, at every call and copy."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type().as_pointer()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return cgutils.alloca_once_value(builder, value)
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return builder.load(value)
+
+    def traverse(self, builder: Any) -> list[Any]:
+        """Straight to the references that need counting."""
+        return [
+            (kind, partial(builder.extract_value, idx=path)) for kind, path in _owners(self.fe_type)
+        ]
+
+
+def _owners(kind: Any, *path: int) -> Iterator[tuple[Any, list[int]]]:
+    if isinstance(kind, types.Array):
+        yield types.MemInfoPointer(kind.dtype), [*path, 0]
+    elif isinstance(kind, types.BaseTuple):
+        for place, member in enumerate(kind):
+            yield from _owners(member, *path, place)
+
+
+def _model_named_tuple(manager: Any, kind: Any) -> Any:
+    ours = kind.instance_class.__module__.startswith("kentron.")
+    return (_RecordModel if ours else models.TupleModel)(manager, kind)
+
+
+default_manager.register(types.NamedTuple, _model_named_tuple)
 
 
 class _Library(JITCodeLibrary):
@@ -33,19 +72,23 @@ class _KernelLibrary(_Library):
     _linking_libraries: list[Any]
 
     def finalize(self) -> None:
-        parts = list(dict.fromkeys(self._linking_libraries))
-        for part in parts:  # the list grows on the way: callers come before their callees
-            if isinstance(part, _PartLibrary):
-                parts += [p for p in dict.fromkeys(part._linking_libraries) if p not in parts]
-        self._linking_libraries = [p for p in parts if not isinstance(p, _PartLibrary)]
+        callees = list(dict.fromkeys(self._linking_libraries))
+        parts = []
+        for callee in callees:  # the list grows on the way
+            if isinstance(callee, _PartLibrary):
+                parts.append(callee)
+                callees += [c for c in dict.fromkeys(callee._linking_libraries) if c not in callees]
+        self.needs = [callee.export for callee in callees if hasattr(callee, "export")]
+        self._linking_libraries = [
+            c for c in callees if c not in parts and not hasattr(c, "export")
+        ]
         own = {
             function.name
             for function in self._final_module.functions
             if not function.is_declaration
         }
         for part in parts:
-            if isinstance(part, _PartLibrary):
-                self._final_module.link_in(part._final_module, preserve=True)
+            self._final_module.link_in(part._final_module, preserve=True)
         for function in self._final_module.functions:
             if not function.is_declaration and function.name not in own:
                 function.linkage = "internal"

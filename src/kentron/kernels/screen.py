@@ -14,7 +14,7 @@ below 2^-126 an operation, which t covers. So with g = (m + 5) u / (1 - (m + 5) 
 
 by the triangle inequality, |z| <= r + D, and then by Cauchy-Schwarz. We use the screen only while
 e <= 1/4. Then g, and the computed r^2 standing in for the true one, cost under 5% each, and
-5 * 1.05^2 (m + 5) u is at least 20 u below e. That slack covers the few roundings in `rank` and
+5 * 1.05^2 (m + 5) u is at least 20 u below e. That slack covers the few roundings in `judge` and
 those of the float64 distance itself. Solving the claim for D^2:
 
     (A - e r^2 - t) / (1 + e)  <=  D^2  <=  (A + e r^2 + t) / (1 - e).
@@ -29,13 +29,25 @@ lies beyond 2^61 - 2^58, so its lower bound holds, and it cannot be the best. Ev
 every NaN, is settled against all the centers.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentron.kernels.jit import inline, inner
-from kentron.kernels.memory import Array
-from kentron.kernels.simd import LANES, item, load, maximum, minimum, splat, sqrt, where
+from kentron.kernels.jit import inline
+from kentron.kernels.memory import Array, stack
+from kentron.kernels.simd import (
+    LANES,
+    bits,
+    item,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    where,
+)
 
 REMOTE_SCORE = 2.0**120
 _IN_RANGE = 2.0**116
@@ -54,36 +66,81 @@ def relative_error(depth: int) -> float:
     return error if error <= 0.25 else np.nan
 
 
-@inline
-def rank(scores: Array, k: int, lengths: Any, error: float) -> tuple[Any, Any, Any]:
-    """For each lane: the best center, its margin, and the limit on the score for `settle`.
+class Batch(NamedTuple):
+    """The rows in a tile's lanes, to be scored against `k` centers."""
 
-    A positive margin is a lower bound on how much farther every other center is.
-    """
+    start: int
+    due: Array  # offsets from `start`, which go on for another tile
+    first: int
+    k: int
+
+    @inline
+    def row(self, lane: int) -> int:
+        return self.start + item(self.due, self.first + lane)
+
+
+@inline
+def rank(scores: Array, k: int) -> tuple[Any, Any, Any]:
+    """For each lane: the best center, its score, and the second-best score."""
     best = second = splat(np.float32(REMOTE_SCORE), LANES)
-    label, nothing = splat(np.uint32(0), LANES), splat(np.float32(0), LANES)
+    label = splat(np.uint32(0), LANES)
     for center in range(k):
         score = load(scores, center * LANES, LANES)
         label = where(score < best, center, label)
         second = minimum(maximum(score, best), second)
         best = minimum(score, best)
-    slack = lengths * error + _UNDERFLOW
+    return label, best, second
+
+
+@inline
+def least_squared_distance(score: Any, lengths: Any, error: float) -> Any:
+    """The lower bound on D^2; zero for a row whose own length puts it out of range."""
+    lower = (score + lengths - (lengths * error + _UNDERFLOW)) * (1 / (1 + error))
+    return where(lengths < _IN_RANGE, lower, splat(np.float32(0), LANES))
+
+
+@inline
+def judge(best: Any, second: Any, lengths: Any, error: float) -> tuple[Any, Any]:
+    """For each lane: its margin, and the limit on the score for `settle`.
+
+    A positive margin is a lower bound on how much farther than the best every other center is.
+    """
+    slack, nothing = lengths * error + _UNDERFLOW, splat(np.float32(0), LANES)
     upper = (best + lengths + slack) * (1 / (1 - error))
-    lower = (second + lengths - slack) * (1 / (1 + error))
+    lower = least_squared_distance(second, lengths, error)
     in_range = upper + lengths < _IN_RANGE
     margin = where(in_range, sqrt(lower) - sqrt(upper), nothing)
-    return label, margin, where(in_range, upper * (1 + error) + slack - lengths, nothing + np.inf)
+    return margin, where(in_range, upper * (1 + error) + slack - lengths, nothing + np.inf)
 
 
-@inner
+@inline
 def settle(
-    rows: Any, row: int, targets: Any, scores: Array, k: int, lane: int, limit: float
-) -> int:
-    """The nearest in float64 of the centers that score within `limit`; the lowest on a tie."""
-    nearest, least = 0, np.inf
-    for center in range(k):
-        if not item(scores, center * LANES + lane) > limit:
-            squared = rows.squared_distance(row, targets, center)
-            if squared < least:
-                nearest, least = center, squared
-    return nearest
+    rows: Any,
+    batch: Batch,
+    unsure: int,
+    limit: Any,
+    scores: Array,
+    targets: Any,
+    patience: int,
+    labels: Array,
+) -> bool:
+    """Label the `unsure` lanes with the nearest of the centers within `limit`; the lowest on a tie.
+
+    Give up and return False after `patience` distances.
+    """
+    least = stack(LANES, np.float64)
+    store(least, 0, splat(np.inf, LANES))
+    for center in range(batch.k):
+        lanes = unsure & ~bits(limit < load(scores, center * LANES, LANES))
+        while lanes != 0:
+            lane, lanes = lowest_bit(lanes), lanes & lanes - 1
+            squared, bar = (
+                rows.squared_distance(batch.row(lane), targets, center),
+                item(least, lane),
+            )
+            labels[lane] = center if squared < bar else item(labels, lane)
+            least[lane] = squared if squared < bar else bar
+            patience -= 1
+        if patience < 0:
+            return False
+    return True

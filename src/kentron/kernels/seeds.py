@@ -15,6 +15,7 @@ from kentron.kernels.measure import distance_space
 from kentron.kernels.memory import Array, empty, stack, zeros
 from kentron.kernels.simd import (
     EXACT_LANES,
+    LANES,
     bits,
     fma,
     item,
@@ -34,6 +35,26 @@ class Trial(NamedTuple):
     targets: Any
     block_costs: Array
 
+    @inner
+    def add_up(self) -> None:
+        for block in range(len(self.block_costs)):
+            for candidate in range(len(self.totals)):
+                self.totals[candidate] += self.block_costs[block, candidate]
+
+
+@portable
+def copy_rows(data: Data, rows: Array) -> Array:
+    copies = empty((len(rows), data.rows.n_columns), np.float64)
+    for place in range(len(rows)):
+        data.rows.copy_row(rows[place], copies, place)
+    return copies
+
+
+@portable
+def new_trial(data: Data, candidates: Array) -> Trial:
+    block_costs = empty((data.n_blocks, len(candidates)), np.float64)
+    return Trial(zeros(len(candidates), np.float64), data.rows.targets(candidates), block_costs)
+
 
 class Seeds(NamedTuple):
     data: Data
@@ -50,17 +71,10 @@ class Seeds(NamedTuple):
 
     @portable
     def attempt(self, rows: Array) -> Trial:
-        data, count = self.data, len(rows)
-        candidates = empty((count, data.rows.n_columns), np.float64)
-        for candidate in range(count):
-            data.rows.copy_row(rows[candidate], candidates, candidate)
-        block_costs = empty((data.n_blocks, count), np.float64)
-        trial = Trial(zeros(count, np.float64), data.rows.targets(candidates), block_costs)
-        tiles, tables = distance_space(data, 2 * count)
-        share(data.crew, data.n_blocks, _attempt_block, (self, trial, tiles, tables))
-        for block in range(data.n_blocks):
-            for candidate in range(count):
-                trial.totals[candidate] += block_costs[block, candidate]
+        trial = new_trial(self.data, copy_rows(self.data, rows))
+        tiles, tables = distance_space(self.data, 2 * len(rows))
+        share(self.data.crew, self.data.n_blocks, _attempt_block, (self, trial, tiles, tables))
+        trial.add_up()
         return trial
 
     @portable
@@ -71,7 +85,7 @@ class Seeds(NamedTuple):
 @portable
 def new_seeds(data: Data, n_candidates: int) -> Seeds:
     """With no seeds yet, every row is infinitely far, and its cost in a draw is its weight."""
-    n_tiles = (data.rows.n_rows + EXACT_LANES - 1) // EXACT_LANES
+    n_tiles = (data.rows.n_rows + LANES - 1) // LANES * (LANES // EXACT_LANES)
     nearest, block_costs = (
         zeros(n_tiles * EXACT_LANES, np.float64),
         zeros(data.n_blocks, np.float64),
@@ -123,22 +137,30 @@ def _draw(seeds: Seeds, uniform: float) -> int:
 def _attempt_block(
     block: int, seat: int, seeds: Seeds, trial: Trial, tiles: Array, tables: Array
 ) -> None:
-    data, count = seeds.data, len(trial.totals)
-    table = tables[seat]  # the candidates' distances, and after them their running costs
-    start, stop = data.span(block)
-    for candidate in range(count):
-        store(table, (count + candidate) * EXACT_LANES, splat(0.0, EXACT_LANES))
+    table = tables[seat]
+    start, stop = seeds.data.span(block)
     for first in range(start, stop, EXACT_LANES):
-        data.rows.squared_distances(first, trial.targets, tiles[seat], table)
-        nearest, weights = load(seeds.nearest, first, EXACT_LANES), _tile_weights(data, first)
-        for candidate in range(count):
-            squared = load(table, candidate * EXACT_LANES, EXACT_LANES)
-            seeds.gainers[candidate, np.uintp(first // EXACT_LANES)] = bits(squared < nearest)
-            at = (count + candidate) * EXACT_LANES
-            store(table, at, fma(minimum(squared, nearest), weights, load(table, at, EXACT_LANES)))
+        seeds.data.rows.squared_distances(first, trial.targets, tiles[seat], table)
+        book_tile(seeds, trial, block, first, table)
+
+
+@inline
+def book_tile(seeds: Seeds, trial: Trial, block: int, first: int, table: Array) -> None:
+    """Add the rows from `first` to the block's costs.
+
+    `table` holds their squared distances to the candidates, and after those the running costs.
+    """
+    count, (start, stop) = len(trial.totals), seeds.data.span(block)
+    nearest, weights = load(seeds.nearest, first, EXACT_LANES), _tile_weights(seeds.data, first)
     for candidate in range(count):
-        costs = load(table, (count + candidate) * EXACT_LANES, EXACT_LANES)
-        trial.block_costs[block, candidate] = total(costs)
+        squared = load(table, candidate * EXACT_LANES, EXACT_LANES)
+        seeds.gainers[candidate, np.uintp(first // EXACT_LANES)] = bits(squared < nearest)
+        at = (count + candidate) * EXACT_LANES
+        costs = splat(0.0, EXACT_LANES) if first == start else load(table, at, EXACT_LANES)
+        costs = fma(minimum(squared, nearest), weights, costs)
+        store(table, at, costs)
+        if first + EXACT_LANES >= stop:
+            trial.block_costs[block, candidate] = total(costs)
 
 
 @inline

@@ -15,7 +15,10 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_AVX512 = "+avx512f" in _FEATURES.split(",")
+_AVX512, _VNNI_512, _VNNI_256 = (
+    f"+{name}" in _FEATURES.split(",") for name in ("avx512f", "avx512vnni", "avxvnni")
+)
+HAS_BYTE_DOT = _VNNI_512 or _VNNI_256
 
 # LLVM spreads a wide vector over several registers.
 LANES = 64 if _AVX512 else 16  # float32: six such vectors fill 3/4 of the registers
@@ -41,6 +44,13 @@ class _VectorModel(models.PrimitiveModel):
 def _shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     order = list(lanes)
     return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(order))(order))
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    low, high = _join(builder, parts[: len(parts) // 2]), _join(builder, parts[len(parts) // 2 :])
+    return _shuffle(builder, low, high, range(2 * low.type.count))
 
 
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, kind: Vector) -> Any:
@@ -102,6 +112,35 @@ def maximum(a: Any, b: Any) -> Any:
     """`b` where either is NaN."""
 
 
+def dot_bytes(unsigned: Any, signed: Any, sums: Any) -> Any:
+    """Add to each int32 the products of its four pairs of bytes. Only where HAS_BYTE_DOT."""
+
+
+def _dot_bytes(builder: Any, unsigned: Any, signed: Any, sums: Any) -> Any:
+    if not HAS_BYTE_DOT:
+        return sums
+    width = 16 if _VNNI_512 else 8
+    register = ir.VectorType(_INT32, width)
+    kind, name = ir.FunctionType(register, [register] * 3), f"llvm.x86.avx512.vpdpbusd.{32 * width}"
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    parts = [
+        builder.call(
+            function,
+            [_shuffle(builder, v, v, range(at, at + width)) for v in (sums, unsigned, signed)],
+        )
+        for at in range(0, sums.type.count, width)
+    ]
+    return _join(builder, parts)
+
+
+def _minimum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 def _equal(builder: Any, a: Any, b: Any) -> Any:
     whole = isinstance(a.type.element, ir.IntType)
     return (builder.icmp_unsigned if whole else builder.fcmp_ordered)("==", a, b)
@@ -114,9 +153,10 @@ _lanewise(operator.truediv, ir.IRBuilder.fdiv, 2)
 _lanewise(operator.lt, lambda code, a, b: code.fcmp_ordered("<", a, b), 2, types.boolean)
 _lanewise(operator.eq, _equal, 2, types.boolean)
 _lanewise(fma, lambda code, *abc: _call_llvm(code, "fmuladd", *abc), 3)
+_lanewise(dot_bytes, _dot_bytes, 3)
 _lanewise(sqrt, lambda code, a: _call_llvm(code, "sqrt", a), 1)
-_lanewise(minimum, lambda code, a, b: code.select(code.fcmp_ordered("<", a, b), a, b), 2)
-_lanewise(maximum, lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), a, b), 2)
+_lanewise(minimum, _minimum, 2)
+_lanewise(maximum, _maximum, 2)
 
 
 @intrinsic(prefer_literal=True)
@@ -145,7 +185,7 @@ def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
-    """Write the lanes, converted to the array's float type if that differs."""
+    """Write the lanes, converted to the array's type. Floats must fit an integer type."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = _convert(context, builder, values[2], vector, array.dtype)
@@ -183,6 +223,10 @@ def _convert(context: Any, builder: Any, value: Any, kind: Vector, dtype: Any) -
     if kind.dtype == dtype:
         return value
     resize = builder.fpext if dtype == types.float64 else builder.fptrunc
+    if isinstance(dtype, types.Integer):
+        resize = builder.fptosi
+    elif isinstance(kind.dtype, types.Integer):
+        resize = builder.sitofp if kind.dtype.signed else builder.uitofp
     return resize(value, context.get_value_type(Vector(dtype, kind.width)))
 
 
@@ -228,18 +272,37 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.int64), build
 
 
-@intrinsic
-def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes, neighbors first, which is also NumPy's order."""
+def _fold(combine: Callable[..., Any]) -> Any:
+    """One number from all the lanes, neighbors first, which is also NumPy's order for a sum."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = values[0]
         while (width := lanes.type.count) > 1:
             halves = (_shuffle(builder, lanes, lanes, range(odd, width, 2)) for odd in (0, 1))
-            lanes = builder.fadd(*halves)
+            lanes = combine(builder, *halves)
         return builder.extract_element(lanes, _INT32(0))
 
-    return vector.dtype(vector), build
+    def fold(_: Any, vector: Any) -> Any:
+        return vector.dtype(vector), build
+
+    return intrinsic(fold)
+
+
+total, smallest, largest = _fold(ir.IRBuilder.fadd), _fold(_minimum), _fold(_maximum)
+
+
+@intrinsic
+def put_byte(_: Any, words: Any, floats: Any, place: Any) -> Any:
+    """Set the byte at `place` in each word, which must be clear, to the float32's lowest."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = values[0].type
+        byte = builder.and_(builder.bitcast(values[1], kind), kind([255] * kind.count))
+        shift = builder.mul(values[2], cgutils.intp_t(8))
+        shift = _as_vector(context, builder, shift, types.intp, words)
+        return builder.or_(values[0], builder.shl(byte, shift))
+
+    return words(words, floats, types.intp), build
 
 
 @intrinsic
@@ -257,16 +320,11 @@ def load_columns(_: Any, array: Any, offset: Any, stride: Any, rows: Any, first:
             start = builder.mul(index, values[2])
             return builder.load(_pointer(builder, data, start, quad), align=1)
 
-        def join(a: Any, b: Any) -> Any:
-            return _shuffle(builder, a, b, range(2 * a.type.count))
-
         def mix(a: Any, b: Any, *pattern: int) -> Any:
             # The same pattern in each group of four lanes: one instruction on any processor.
             return _shuffle(builder, a, b, (g + lane for g in (0, 4, 8, 12) for lane in pattern))
 
-        a, b, c, d = (
-            join(join(row(r), row(r + 4)), join(row(r + 8), row(r + 12))) for r in range(4)
-        )
+        a, b, c, d = (_join(builder, [row(r + g) for g in (0, 4, 8, 12)]) for r in range(4))
         columns = []
         for pattern in (0, 16, 1, 17), (2, 18, 3, 19):
             ab, cd = mix(a, b, *pattern), mix(c, d, *pattern)

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kentron.kernels.coarse import Coarse
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, private, stack, zeros
-from kentron.kernels.screen import REMOTE_SCORE, is_remote
-from kentron.kernels.simd import EXACT_LANES, LANES, fma, item, load, prefetch, store
+from kentron.kernels.memory import Array, empty, stack, zeros
+from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
+from kentron.kernels.simd import EXACT_LANES, LANES, fma, item, load, prefetch, splat, store
 
 _PANEL = 32  # centers that are scored together, one in each lane
 
@@ -56,7 +57,7 @@ class Csr(NamedTuple):
         for center in range(len(centers)):
             high = low = 0.0
             for j in range(self.n_columns):
-                high, low = _add_square(high, low, item(centers, center * self.n_columns + j))
+                high, low = add_square(high, low, item(centers, center * self.n_columns + j))
             lengths[center, 0] = high
             lengths[center, 1] = low
         return centers, lengths
@@ -73,7 +74,7 @@ class Csr(NamedTuple):
             coordinate = item(centers, center * self.n_columns + item(self.columns, p))
             step = item(self.values, p) - coordinate
             squared += step * step
-            high, low = _add_square(high, low, coordinate)
+            high, low = add_square(high, low, coordinate)
         return squared + max(0.0, (lengths[center, 0] - high) + (lengths[center, 1] - low))
 
     @inline
@@ -89,8 +90,12 @@ class Csr(NamedTuple):
                 row = min(start + lane, self.n_rows - 1)
                 out[center * EXACT_LANES + lane] = self.squared_distance(row, targets, center)
 
+    @inline
+    def coarse_pays(self, k: int) -> bool:
+        return False
+
     @portable
-    def panels(self, centers: Array) -> Array:
+    def panels(self, centers: Array, coarse: bool) -> tuple[Array, Coarse]:
         """For each column -2 z of all the centers, and in a last line their |z|^2."""
         k, d = centers.shape
         panels = zeros((d + 1, (k + _PANEL - 1) // _PANEL * _PANEL), np.float32)
@@ -105,11 +110,7 @@ class Csr(NamedTuple):
             if is_remote(squares[center]):
                 for j in range(d + 1):
                     panels[j, center] = REMOTE_SCORE if j == d else 0
-        return panels
-
-    @portable
-    def score_space(self, n_seats: int, k: int) -> tuple[Array, Array]:
-        return private(n_seats, 0, np.float32), private(n_seats, k * LANES, np.float32)
+        return panels, Coarse(empty((0, 0, 0), np.int32), empty((0, 0), np.float32), 0.0)
 
     @inline
     def prefetch_row(self, row: int) -> None:
@@ -121,15 +122,14 @@ class Csr(NamedTuple):
         pass
 
     @inline
-    def score(
-        self, start: int, due: Array, first: int, panels: Array, k: int, tile: Array, scores: Array
-    ) -> Any:
+    def score(self, batch: Batch, both_panels: Any, space: Any, coarse: bool) -> tuple[Any, Any]:
+        (panels, _), (_, _, scores) = both_panels, space
         lengths, found = stack(LANES, np.float32), stack(_PANEL, np.float32)
         width = panels.shape[1]
         for lane in range(LANES):
-            row = start + due[first + lane]
+            row = batch.row(lane)
             begin, end = self.starts[row], self.starts[row + 1]
-            for panel in range(0, k, _PANEL):
+            for panel in range(0, batch.k, _PANEL):
                 sums = load(panels, self.n_columns * width + panel, _PANEL)
                 length = np.float32(0)
                 for p in range(begin, end):
@@ -138,13 +138,13 @@ class Csr(NamedTuple):
                     length += y * y
                 lengths[lane] = length
                 store(found, 0, sums)
-                for slot in range(min(_PANEL, k - panel)):
+                for slot in range(min(_PANEL, batch.k - panel)):
                     scores[np.uintp((panel + slot) * LANES + lane)] = found[slot]
-        return load(lengths, 0, LANES)
+        return load(lengths, 0, LANES), splat(np.float32(0), LANES)
 
 
 @inline
-def _add_square(high: float, low: float, value: float) -> tuple[float, float]:
+def add_square(high: float, low: float, value: float) -> tuple[float, float]:
     """Knuth's two-sum: `low` collects what `high` rounds away."""
     square = value * value
     both = high + square

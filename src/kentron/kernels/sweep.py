@@ -11,10 +11,12 @@ import numpy as np
 
 from kentron.kernels.crew import share
 from kentron.kernels.data import MAX_BLOCK, Data
-from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, stack, zeros
-from kentron.kernels.screen import rank, relative_error, settle
-from kentron.kernels.simd import LANES, bits, item, load, lowest_bit, splat, store
+from kentron.kernels.dense import squared_gap
+from kentron.kernels.jit import inline, inner, kernel, portable
+from kentron.kernels.memory import Array, empty, private, stack, zeros
+from kentron.kernels.panels import PANEL
+from kentron.kernels.screen import Batch, judge, rank, relative_error, settle
+from kentron.kernels.simd import LANES, bits, fma, item, load, lowest_bit, splat, store
 
 _DUE_SIZE = MAX_BLOCK + 2 * LANES
 # Each update rounds a margin, so it is pushed down by more than rounding could push it up.
@@ -36,6 +38,17 @@ class Labeling(NamedTuple):
         return start + (packed & 0xFFFFFFFF), packed >> 32
 
 
+class Scan(NamedTuple):
+    """The centers in each form, and the threads' scratch space."""
+
+    panels: Any
+    targets: Any
+    tiles: Array
+    words: Array
+    scores: Array
+    coarse: bool
+
+
 @portable
 def new_labeling(data: Data, k: int, keep_margins: bool) -> Labeling:
     n = data.rows.n_rows
@@ -48,13 +61,17 @@ def new_labeling(data: Data, k: int, keep_margins: bool) -> Labeling:
     )
 
 
-@portable
+@kernel
 def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) -> None:
     rows = data.rows
     shrink = empty(len(centers), np.float32)
     _follow(labeling.centers, centers, rows.scale, shrink)
-    tiles, scores = rows.score_space(data.crew.size, len(centers))
-    scan = (rows.panels(centers), rows.targets(centers), tiles, scores)
+    k, n_seats = len(centers), data.crew.size
+    coarse = rows.coarse_pays(k)
+    tiles = private(n_seats, rows.tile_size(LANES), np.float32)
+    words = private(n_seats, rows.tile_size(LANES) // 4 if coarse else 0, np.int32)
+    scores = private(n_seats, (k + PANEL) * LANES, np.float32)
+    scan = Scan(rows.panels(centers, coarse), rows.targets(centers), tiles, words, scores, coarse)
     share(data.crew, data.n_blocks, _sweep_block, (data, labeling, shrink, scan, record_moves))
 
 
@@ -64,12 +81,9 @@ def _follow(known: Array, centers: Array, scale: float, shrink: Array) -> None:
     k, d = centers.shape
     largest = runner_up = 0.0
     for center in range(k):
-        squared = 0.0
+        shrink[center] = np.sqrt(squared_gap(known, center, centers, center, d)) * scale * _UP
         for j in range(d):
-            step = (centers[center, j] - known[center, j]) * scale
-            squared += step * step
             known[center, j] = centers[center, j]
-        shrink[center] = np.sqrt(squared) * _UP
         drift = np.float64(shrink[center])
         runner_up, largest = max(runner_up, min(drift, largest)), max(drift, largest)
     for center in range(k):
@@ -78,35 +92,24 @@ def _follow(known: Array, centers: Array, scale: float, shrink: Array) -> None:
 
 @inner
 def _sweep_block(
-    block: int, seat: int, data: Data, labeling: Labeling, shrink: Array, scan: Any, record: bool
+    block: int, seat: int, data: Data, labeling: Labeling, shrink: Array, scan: Scan, record: bool
 ) -> None:
     rows, k = data.rows, len(shrink)
     labels, margins, moves = labeling.labels, labeling.margins, labeling.moves
-    panels, targets, tiles, all_scores = scan
-    tile, scores = tiles[seat], all_scores[seat]
-    error = relative_error(rows.depth)
+    space, coarse = (scan.tiles[seat], scan.words[seat], scan.scores[seat]), scan.coarse
     start, stop = data.span(block)
     due, old, new = stack(_DUE_SIZE, np.uint32), stack(LANES, np.uint32), stack(LANES, np.uint32)
     lanes = stack(LANES, np.float32)
 
     n_due = _list_due(labels, margins, shrink, start, stop, due)
-    n_moves = 0
-    for first in range(0, n_due, LANES):
-        lengths = rows.score(start, due, first, panels, k, tile, scores)
-        best, margin, limit = rank(scores, k, lengths, error)
-        in_use = (2 << min(LANES, n_due - first) - 1) - 1
-        store(new, 0, best)
-
-        unsure = in_use & ~bits(splat(np.float32(0), LANES) < margin)
-        store(lanes, 0, limit)
-        while unsure != 0:
-            lane, unsure = lowest_bit(unsure), unsure & unsure - 1
-            row = start + item(due, first + lane)
-            new[lane] = settle(rows, row, targets, scores, k, lane, lanes[lane])
-
-        store(lanes, 0, margin)
+    n_moves = first = 0
+    while first < n_due:
+        batch, in_use = Batch(start, due, first, k), (2 << min(LANES, n_due - first) - 1) - 1
+        if not _find_nearest(rows, batch, in_use, scan, space, coarse, new, lanes):
+            coarse = False  # eight bits cannot tell these centers apart
+            continue
         for lane in range(LANES):
-            row = start + item(due, first + lane)
+            row = batch.row(lane)
             old[lane] = item(labels, row)
             if len(margins) > 0:
                 margins[np.uintp(row)] = lanes[lane]
@@ -119,7 +122,37 @@ def _sweep_block(
             if record:
                 moves[np.uintp(start + n_moves)] = np.int64(item(old, lane)) << 32 | offset
                 n_moves += 1
+        first += LANES
     labeling.n_moves[block] = n_moves
+
+
+@inline
+def _find_nearest(
+    rows: Any,
+    batch: Batch,
+    in_use: int,
+    scan: Scan,
+    space: Any,
+    coarse: bool,
+    labels: Array,
+    margins: Array,
+) -> bool:
+    """Fill in each lane's label and margin. Coarse scores may fail to."""
+    (_, rounded), (_, _, scores) = scan.panels, space
+    lengths, doubt = rows.score(batch, scan.panels, space, coarse)
+    label, best, second = rank(scores, batch.k)
+    store(labels, 0, label)
+    patience = LANES * batch.k
+    if coarse:
+        for lane in range(LANES):
+            margins[lane] = rounded.radius(item(labels, lane))
+        best = fma(doubt * 2, load(margins, 0, LANES), best)
+        # About as many float64 distances as would cost what float32 scores do.
+        patience = patience * rows.n_columns // (12 * rows.n_columns + 1200)
+    margin, limit = judge(best, second, lengths, relative_error(rows.depth))
+    store(margins, 0, margin)
+    unsure = in_use & ~bits(splat(np.float32(0), LANES) < margin)
+    return unsure == 0 or settle(rows, batch, unsure, limit, scores, scan.targets, patience, labels)
 
 
 @inline

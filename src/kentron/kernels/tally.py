@@ -11,7 +11,7 @@ import numpy as np
 
 from kentron.kernels.crew import share
 from kentron.kernels.data import Data
-from kentron.kernels.jit import inline, inner, portable
+from kentron.kernels.jit import inline, inner, kernel, portable
 from kentron.kernels.memory import Array, empty, flatten, private, zeros
 from kentron.kernels.simd import item
 from kentron.kernels.sweep import Labeling
@@ -48,7 +48,7 @@ def new_ledger(k: int, d: int) -> Ledger:
     )
 
 
-@portable
+@kernel
 def tally(data: Data, labeling: Labeling, ledger: Ledger, afresh: bool) -> Totals:
     """Book the moves of the last sweep, or `afresh` every row, as if all had moved."""
     rows, k = data.rows, len(ledger.counts)

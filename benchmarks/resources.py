@@ -1,0 +1,75 @@
+"""Memory, the first call, and how time goes with threads and rows."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+
+import numpy as np
+
+from benchmarks.harness import heading, mixture, ms, race, row
+from kentron import KMeans
+
+# The kernel's count of resident pages sees every allocator, but only in a process of its own.
+PEAK_MEMORY = """
+import sys, numpy as np
+from kentron import KMeans
+n, d, k = map(int, sys.argv[1:])
+def resident(field):
+    return next(int(line.split()[1]) for line in open("/proc/self/status") if field in line) * 1024
+X = np.random.default_rng(0).random((n, d), np.float32)
+KMeans(64, max_iter=2).fit(X[:150_000]), KMeans(2).fit(X[:100])
+open("/proc/self/clear_refs", "w").write("5")
+before = resident("VmRSS")
+KMeans(k, max_iter=100, tol=0.1).fit(X)
+print((resident("VmHWM") - before) / X.nbytes)
+"""
+
+FIRST_CALL = """
+import numpy as np
+from kentron import KMeans
+KMeans(8).fit(np.random.default_rng(0).random((50_000, 8)))
+"""
+
+
+def python(script, *arguments, **environment):
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.check_output(command, env={**os.environ, **environment}, text=True)
+
+
+def memory():
+    heading("Extra memory in a default fit", "float32 data", "Share of the input")
+    for n, d, k in (1_000_000, 32, 100), (200_000, 32, 100), (200_000, 128, 256):
+        # Freed memory goes straight back, so that the warm-up leaves none to reuse unseen.
+        share = float(python(PEAK_MEMORY, n, d, k, MALLOC_MMAP_THRESHOLD_="65536"))
+        row(f"{n:,} x {d}, k={k}", f"{share:.2f}")
+
+
+def first_call():
+    heading("A new process, from its start to a default fit", "Kernels", "Time")
+    with tempfile.TemporaryDirectory() as cache:
+        for state in "not yet compiled", "cached":
+            start = time.perf_counter()
+            python(FIRST_CALL, NUMBA_CACHE_DIR=cache)
+            row(state, ms(time.perf_counter() - start))
+
+
+def scaling():
+    heading("Scaling, over twenty steps", "Data", "Two threads against one", "Ten times the rows")
+    for n, d, k in (2_000_000, 2, 100), (2_000_000, 16, 10), (400_000, 128, 256):
+        X = mixture(n, d, k).astype(np.float32)
+        model = partial(KMeans, k, init=X[:k], max_iter=20, tol=0)
+        one, two = model(n_jobs=1).fit, model(n_jobs=2).fit
+        fits = {1: partial(one, X), 2: partial(two, X), "tenth": partial(two, X[: n // 10])}
+        seconds = race(fits, rounds=2)[0]
+        ratios = seconds[1] / seconds[2], seconds[2] / seconds["tenth"]
+        row(f"{n:,} x {d}, k={k}", *(f"{ratio:.1f}x" for ratio in ratios))
+
+
+def run():
+    if sys.platform == "linux":
+        memory()
+    first_call()
+    scaling()

@@ -1,0 +1,76 @@
+"""Twenty steps on wide rows, and on sparse text."""
+
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from sklearn import cluster
+from sklearn.feature_extraction.text import TfidfTransformer
+from superkmeans import SuperKMeans
+
+from benchmarks.harness import cases, heading, ms, race, row, summarize
+from benchmarks.lloyd import STEPS, fit_estimator, fit_faiss
+from kentron import KMeans
+from kentron.algorithms.kmeans import predict
+
+SHAPES = [(50_000, 768, 1024), (200_000, 384, 4096), (60_000, 784, 10)]
+
+
+def fit_super(X, k):
+    """It takes no starting centers, but draws random rows too."""
+    whole = {"sampling_fraction": 1.0, "max_points_per_cluster": len(X), "hierarchical": False}
+    return SuperKMeans(k, X.shape[1], iters=STEPS, early_termination=False, **whole).train(X)
+
+
+def documents(n, n_words=50_000, n_topics=100, length=80):
+    """TF-IDF of texts whose words follow Zipf's law, a third of them in a topic's own order."""
+    random = np.random.default_rng(0)
+    ranks = (n_words ** random.random((n, length))).astype(int) - 1
+    shifts = random.integers(n_words, size=n_topics)[random.integers(n_topics, size=(n, 1))]
+    words = (ranks + shifts * (random.random((n, length)) < 1 / 3)) % n_words
+    cells = np.repeat(np.arange(n, dtype=np.int32), length), words.ravel().astype(np.int32)
+    return TfidfTransformer().fit_transform(sparse.csr_array((np.ones(n * length), cells)))
+
+
+def dense(name, X, k):
+    start = X[np.random.default_rng(1).choice(len(X), k, replace=False)]
+    fits = {
+        "Kentron": partial(fit_estimator, KMeans, X, start),
+        "SuperKMeans": partial(fit_super, X, k),
+    }
+    if X.size * k < 1e11:  # above this they take minutes
+        fits["scikit-learn"] = partial(fit_estimator, cluster.KMeans, X, start)
+        fits["faiss"] = partial(fit_faiss, X, start)
+    seconds, found = race(fits, rounds=1)
+    ours, model = seconds.pop("Kentron"), found["Kentron"]
+    peer = min(seconds, key=seconds.get)
+    quality = model.inertia_ / predict(X, found["SuperKMeans"]).inertia
+    times = ms(ours), f"{peer}, {ms(seconds[peer])}", f"{seconds[peer] / ours:.1f}x"
+    row(name, *times, model.n_iter_, f"{quality:.4f}")
+    return seconds[peer] / ours
+
+
+def text():
+    X = documents(100_000)
+    start = X[np.random.default_rng(1).choice(X.shape[0], 100, replace=False)].toarray()
+    fits = {cls: partial(fit_estimator, cls, X, start) for cls in (KMeans, cluster.KMeans)}
+    seconds, found = race(fits, rounds=1)
+    ours, theirs = seconds.values()
+    heading("Twenty steps on sparse text", "Data", "Kentron", "scikit-learn", "Ratio", "Steps")
+    steps = " and ".join(str(model.n_iter_) for model in found.values())
+    row(
+        "100,000 documents, 50,000 words, k=100",
+        ms(ours),
+        ms(theirs),
+        f"{theirs / ours:.1f}x",
+        steps,
+    )
+
+
+def run():
+    for warm_up in np.eye(9, dtype=np.float32), sparse.eye_array(9).tocsr():
+        KMeans(2, init=np.full((2, 9), [[0], [9]])).fit(warm_up)
+    columns = "Kentron", "Fastest peer", "Ratio", "Steps", "Inertia / SuperKMeans's"
+    heading("Twenty steps on wide float32 rows", "Data", *columns)
+    summarize([dense(name, X.astype(np.float32), k) for name, X, k in cases(SHAPES)])
+    text()
