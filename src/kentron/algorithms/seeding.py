@@ -52,7 +52,7 @@ def _plus_plus_in_memory(data: Data, uniforms: Array, k: int, n_trials: int) -> 
 
 @kernel
 def _plus_plus_screened(data: Data, uniforms: Array, k: int, n_trials: int) -> Array:
-    return greedy_plus_plus(new_coarse_seeds(data, n_trials), uniforms, k, n_trials)
+    return greedy_plus_plus(new_coarse_seeds(data, data.rows, n_trials), uniforms, k, n_trials)
 
 
 def random_rows(rows: LocalRows, k: int, random: np.random.RandomState) -> Array:

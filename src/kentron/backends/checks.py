@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from kentron.backends.points import Array
+from kentron.kernels.simd import HAS_HALF
 
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_NARROW_TYPES = (np.dtype(np.uint8), np.dtype(np.float16))[: 1 + HAS_HALF]
+_NARROW_SIZE = 2**22
 
 
 def is_sparse(X: Any) -> bool:
@@ -16,8 +19,16 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and sparse.issparse(X)
 
 
-def as_matrix(X: Any, name: str = "X") -> Any:
-    """A C-ordered array or a canonical CSR matrix, of float32 if `X` is, and else of float64."""
+def is_narrow(X: Any) -> bool:
+    """Whether the kernels can read it as it is, and it is large enough to compile them for."""
+    return isinstance(X, np.ndarray) and X.size >= _NARROW_SIZE and X.dtype in _NARROW_TYPES
+
+
+def as_matrix(X: Any, name: str = "X", narrow: bool = False) -> Any:
+    """A C-ordered array or a canonical CSR matrix, of float32 if `X` is, and else of float64.
+
+    With `narrow`, a large array of uint8 or float16 keeps its type.
+    """
     X = X if is_sparse(X) else np.asarray(X)
     if X.ndim != 2 or 0 in X.shape:
         hint = f" For a single column, pass {name}.reshape(-1, 1)." if X.ndim == 1 else ""
@@ -26,7 +37,7 @@ def as_matrix(X: Any, name: str = "X") -> Any:
         raise ValueError(f"{name} must hold real numbers, but its type is {X.dtype}.")
     dtype = np.float32 if X.dtype.type is np.float32 else np.float64
     if not is_sparse(X):
-        return np.require(X, dtype, ("C", "A"))
+        return np.require(X, X.dtype if narrow and is_narrow(X) else dtype, ("C", "A"))
     X = X.tocsr().astype(dtype, copy=False)
     if X.nnz and not 0 <= X.indices[: X.nnz].min() <= X.indices[: X.nnz].max() < X.shape[1]:
         raise ValueError(f"{name} is a damaged sparse matrix: a column index is out of range.")

@@ -39,6 +39,11 @@ class LocalRows:
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Of the centers and distances that the user gets."""
+        return _result_type(self.matrix)
+
     def inward(self, centers: Array) -> Array:
         """From the user's units to the kernels'."""
         centers = np.ascontiguousarray(centers, np.float64)
@@ -56,7 +61,7 @@ class LocalRows:
 
     def rounded(self, centers: Array) -> Array:
         """The nearest centers that the user's float type can hold."""
-        return self.inward(self.outward(centers).astype(self.matrix.dtype, copy=False))
+        return self.inward(self.outward(centers).astype(self.dtype, copy=False))
 
     def subset(self, rows: Array, factors: Array | None) -> "LocalRows":
         """A copy of these rows in the same units, with their weights multiplied by `factors`."""
@@ -70,7 +75,7 @@ class LocalRows:
     def take(self, rows: Array) -> Array:
         """These rows, dense and in the user's units."""
         taken = self.matrix[rows]
-        return taken.toarray() if is_sparse(taken) else taken
+        return taken.toarray() if is_sparse(taken) else taken.astype(self.dtype, copy=False)
 
     def box(self) -> tuple[Array, Array]:
         """Each column's least and greatest value among the rows that weigh something."""
@@ -107,9 +112,9 @@ class LocalRows:
 
     def all_distances(self, centers: Array) -> Array:
         """From each row to each center, in the user's units and the rows' type."""
-        out = np.empty((self.shape[0], len(centers)), self.data.rows.values.dtype)
+        out = np.empty((self.shape[0], len(centers)), _result_type(self.data.rows.values))
         self.run(all_distances, self.data, centers, out)
-        return self.outward(out).astype(self.matrix.dtype, copy=False)
+        return self.outward(out).astype(self.dtype, copy=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,13 +156,15 @@ def as_points(
     reach: float = 0.0,
     n_jobs: int | None = None,
     precompute: bool | str = "auto",
+    narrow: bool = False,
 ) -> LocalRows:
     """Check `X` and its weights, and make them ready for about `n_clusters` centers.
 
     `reach` is the largest magnitude in any given centers. The input is never written to, and a
-    C-ordered float array is not copied.
+    C-ordered float array is not copied. Nor is one of uint8 or float16 with `narrow`, which is for
+    callers whose kernels all read the rows through `Dense`.
     """
-    matrix = as_matrix(X)
+    matrix = as_matrix(X, narrow=narrow)
     n_rows = matrix.shape[0]
     values = _values(matrix)
     n_blocks = -(-n_rows // block_size(n_rows))
@@ -187,6 +194,10 @@ def _data(rows: Dense | Csr, weights: Array, crew: Crew) -> Data:
     return Data(rows, _read_only(weights), block, -(-rows.n_rows // block), crew)
 
 
+def _result_type(values: Any) -> np.dtype[Any]:
+    return values.dtype if values.dtype == np.float32 else np.dtype(np.float64)
+
+
 def _values(matrix: Any) -> Array:
     return matrix.data[: matrix.nnz] if is_sparse(matrix) else matrix
 
@@ -196,13 +207,15 @@ def _frame(matrix: Any, exponent: int, crew: Crew) -> tuple[Dense | Csr, float, 
     n_rows, n_columns = matrix.shape
     values = _values(matrix)
     values = _read_only(np.ldexp(values, exponent, dtype=np.float64) if exponent else values)
+    values = values.view(np.uint16) if values.dtype == np.float16 else values
+    decoded = np.promote_types(values.dtype, np.float32)
     table = values if values.ndim == 2 else values[:, None]
-    origin = np.zeros(table.shape[1] + 3, values.dtype)
+    origin = np.zeros(table.shape[1] + 3, decoded)
     largest, spread = threads.run(crew, survey, crew, table, origin)
     if is_sparse(matrix) or not 0 < spread < math.inf:
         spread = largest
-    most = np.finfo(values.dtype).maxexp - 2
-    scale = values.dtype.type(2.0 ** min(max(-math.frexp(spread)[1], -most), most))
+    most = np.finfo(decoded).maxexp - 2
+    scale = decoded.type(2.0 ** min(max(-math.frexp(spread)[1], -most), most))
     if not is_sparse(matrix):
         return Dense(values, n_rows, n_columns, n_columns, origin, scale), largest, spread
     columns, starts = _read_only(matrix.indices), _read_only(matrix.indptr)

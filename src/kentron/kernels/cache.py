@@ -35,7 +35,7 @@ class Export(NamedTuple):
     symbol: str
 
     def provide(self) -> None:
-        """Load or compile it. Compiled anew, it has another symbol, so the old one is tied to it."""
+        """Load or compile it. Compiled anew it has a new symbol, so tie the old one to it."""
         dispatcher = getattr(import_module(self.module), self.name)
         dispatcher.compile(self.arguments)
         compiled = dispatcher.overloads[self.arguments]

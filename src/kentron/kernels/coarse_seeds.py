@@ -11,7 +11,7 @@ import numpy as np
 from kentron.kernels.coarse import Coarse, round_centers, round_tile
 from kentron.kernels.crew import share
 from kentron.kernels.data import MAX_BLOCK, Data
-from kentron.kernels.dense import run_of_rows
+from kentron.kernels.dense import Dense, run_of_rows
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.measure import distance_space
 from kentron.kernels.memory import Array, empty, private, stack
@@ -44,6 +44,7 @@ def pays_for_seeding(shape: tuple[int, int], k: int) -> bool:
 
 class CoarseSeeds(NamedTuple):
     seeds: Seeds
+    rows: Dense
     words: Array  # for each tile, the rows' q
     facts: Array  # for each tile, their r^2, a and e
 
@@ -56,7 +57,7 @@ class CoarseSeeds(NamedTuple):
         data, count = self.seeds.data, len(rows)
         candidates = copy_rows(data, rows)
         trial = new_trial(data, candidates)
-        rounded = round_centers(candidates, data.rows.origin, data.rows.scale)
+        rounded = round_centers(candidates, self.rows.origin, self.rows.scale)
         scores = private(data.crew.size, (count + PANEL) * LANES, np.float32)
         tiles, tables = distance_space(data, 3 * count)
         job = (self, trial, rounded, scores, tiles, tables)
@@ -70,21 +71,21 @@ class CoarseSeeds(NamedTuple):
 
 
 @portable
-def new_coarse_seeds(data: Data, n_candidates: int) -> CoarseSeeds:
+def new_coarse_seeds(data: Data, rows: Any, n_candidates: int) -> CoarseSeeds:
     n_tiles, size = (data.rows.n_rows + LANES - 1) // LANES, data.rows.tile_size(LANES)
     words, facts = empty((n_tiles, size // 4), np.int32), empty((n_tiles, 3 * LANES), np.float32)
     tiles = private(data.crew.size, size, np.float32)
-    share(data.crew, data.n_blocks, _round_block, (data, words, facts, tiles))
-    return CoarseSeeds(new_seeds(data, n_candidates), words, facts)
+    share(data.crew, data.n_blocks, _round_block, (data, rows, words, facts, tiles))
+    return CoarseSeeds(new_seeds(data, n_candidates), rows, words, facts)
 
 
 @inner
 def _round_block(
-    block: int, seat: int, data: Data, words: Array, facts: Array, tiles: Array
+    block: int, seat: int, data: Data, rows: Dense, words: Array, facts: Array, tiles: Array
 ) -> None:
     start, stop = data.span(block)
     for first in range(start, stop, LANES):
-        lengths = data.rows.pack(run_of_rows(first, 0), tiles[seat])
+        lengths = rows.pack(run_of_rows(first, 0), tiles[seat])
         units, loss = round_tile(tiles[seat], data.rows.n_columns, lengths, words[first // LANES])
         store(facts, 3 * first, lengths)
         store(facts, 3 * first + LANES, units)
@@ -115,7 +116,7 @@ def _attempt_block(
         while place < n_due and start + item(due, place) < first + EXACT_LANES:
             if place % EXACT_LANES == 0:
                 batch = Batch(start, due, place, count)
-                data.rows.batch_distances(batch, trial.targets, tiles[seat], measured)
+                self.rows.batch_distances(batch, trial.targets, tiles[seat], measured)
             lane = start + item(due, place) - first
             for at in range(0, count * EXACT_LANES, EXACT_LANES):
                 table[np.uintp(at + lane)] = item(measured, at + place % EXACT_LANES)
@@ -128,7 +129,7 @@ def _list_due(
     self: CoarseSeeds, start: int, stop: int, rounded: Any, count: int, scores: Array, due: Array
 ) -> int:
     """List the offsets of the rows that some candidate may take over, and two tiles of padding."""
-    rows, facts = self.seeds.data.rows, self.facts
+    rows, facts = self.rows, self.facts
     error, scale = relative_error(rows.depth), np.float64(rows.scale)
     n_due, size = 0, self.words.shape[1]
     for first in range(start, stop, LANES):

@@ -1,4 +1,4 @@
-"""What the kernels need of a C-ordered float array. `sparse.py` has the same methods for CSR."""
+"""What the kernels need of a C-ordered array. `sparse.py` has the same methods for CSR."""
 
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from kentron.kernels.simd import (
     COLUMN_LANES,
     EXACT_LANES,
     LANES,
+    decode,
     fma,
     item,
     load,
@@ -30,17 +31,17 @@ _IN_ORDER = np.arange(2 * LANES, dtype=np.uint32)
 class Dense(NamedTuple):
     """Rows, and the frame `(row - origin) * scale` in which the screen sees them."""
 
-    values: Array
+    values: Array  # float64, float32, uint8, or float16 viewed as uint16
     n_rows: int
     n_columns: int
     depth: int  # the most terms in one row's dot product
-    origin: Array  # of the rows' type, and padded like a tile's columns
+    origin: Array  # of the type that they decode to, and padded like a tile's columns
     scale: float  # a power of two
 
     @inline
     def copy_row(self, row: int, out: Array, to: int) -> None:
         for j in range(self.n_columns):
-            out[to, j] = item(self.values, row * self.n_columns + j)
+            out[to, j] = decode(item(self.values, row * self.n_columns + j))
 
     @inline
     def add_difference(self, row: int, anchor: int, weight: float, sums: Array, at: int) -> float:
@@ -56,14 +57,19 @@ class Dense(NamedTuple):
                 squares = squares + step * step
             squared = total(squares)
         for j in range(d & -8, d):
-            one = np.float64(item(X, x + j)) - item(X, a + j)
+            one = np.float64(decode(item(X, x + j))) - decode(item(X, a + j))
             sums[np.uintp(at + j)] += one * weight
             squared += one * one
         return squared
 
     @portable
+    def single_targets(self, centers: Array) -> Any:
+        """The centers, in a form that is enough for `squared_distance`."""
+        return centers
+
+    @portable
     def targets(self, centers: Array) -> Any:
-        """The centers, in the form that the two distance methods take."""
+        """The centers, in the form that every distance method takes."""
         return centers
 
     @inline
@@ -186,7 +192,7 @@ def squared_gap(A: Array, row: int, B: Array, other: int, d: int) -> float:
             squares = squares + step * step
         squared = total(squares)
     for j in range(d & -8, d):
-        one = item(A, a + j) - item(B, b + j)
+        one = decode(item(A, a + j)) - item(B, b + j)
         squared += one * one
     return squared
 
@@ -211,7 +217,7 @@ def _transpose(
             for r in range(lane, lane + COLUMN_LANES):
                 row = min(start + item(offsets, first + r), rows.n_rows - 1)
                 for j in range(d):
-                    tile[np.uintp(j * lanes + r)] = view(rows, j, item(X, row * d + j))
+                    tile[np.uintp(j * lanes + r)] = view(rows, j, decode(item(X, row * d + j)))
 
 
 @inline

@@ -22,7 +22,7 @@ def distance_space(data: Data, k: int) -> tuple[Array, Array]:
 def measure(data: Data, labels: Array, centers: Array, distances: Array) -> float:
     """Fill in each row's distance to its center, and return the weighted sum of their squares."""
     costs = empty(data.n_blocks, np.float64)
-    job = (data, labels, data.rows.targets(centers), distances, costs)
+    job = (data, labels, data.rows.single_targets(centers), distances, costs)
     share(data.crew, data.n_blocks, _measure_block, job)
     inertia = 0.0
     for block in range(data.n_blocks):

@@ -5,6 +5,7 @@ elements from the start of a contiguous array, and nothing checks them.
 """
 
 import operator
+import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,7 @@ _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.C
 _AVX512, _VNNI_512, _VNNI_256 = (
     f"+{name}" in _FEATURES.split(",") for name in ("avx512f", "avx512vnni", "avxvnni")
 )
+HAS_HALF = "+f16c" in _FEATURES.split(",") or platform.machine().lower() in ("arm64", "aarch64")
 HAS_BYTE_DOT = _VNNI_512 or _VNNI_256
 
 # LLVM spreads a wide vector over several registers.
@@ -219,6 +221,32 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     return types.none(array, types.intp), build
 
 
+def _float_type(stored: Any) -> Any:
+    return stored if isinstance(stored, types.Float) else types.float32
+
+
+def _decode(builder: Any, value: Any) -> Any:
+    """Stored rows as floats. Numba has no float16, so 16-bit integers stand for it."""
+    count = getattr(value.type, "count", None)
+    stored = value.type.element if count else value.type
+    if not isinstance(stored, ir.IntType):
+        return value
+    half, single = (
+        ir.VectorType(f, count) if count else f for f in (ir.HalfType(), ir.FloatType())
+    )
+    if stored.width == 8:
+        return builder.uitofp(value, single)
+    return builder.fpext(builder.bitcast(value, half), single)
+
+
+@intrinsic
+def decode(_: Any, stored: Any) -> Any:
+    """A stored value, or a vector of them, as float32 or float64."""
+    lanes = isinstance(stored, Vector)
+    kind = Vector(_float_type(stored.dtype), stored.width) if lanes else _float_type(stored)
+    return kind(stored), lambda context, builder, signature, values: _decode(builder, values[0])
+
+
 def _convert(context: Any, builder: Any, value: Any, kind: Vector, dtype: Any) -> Any:
     if kind.dtype == dtype:
         return value
@@ -232,10 +260,11 @@ def _convert(context: Any, builder: Any, value: Any, kind: Vector, dtype: Any) -
 
 @intrinsic
 def widen(_: Any, vector: Any) -> Any:
-    """The lanes as float64."""
+    """Stored values as float64."""
+    floats = Vector(_float_type(vector.dtype), vector.width)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _convert(context, builder, values[0], vector, types.float64)
+        return _convert(context, builder, _decode(builder, values[0]), floats, types.float64)
 
     return Vector(types.float64, vector.width)(vector), build
 
@@ -308,7 +337,7 @@ def put_byte(_: Any, words: Any, floats: Any, place: Any) -> Any:
 @intrinsic
 def load_columns(_: Any, array: Any, offset: Any, stride: Any, rows: Any, first: Any) -> Any:
     """Transpose 16 runs of 4 elements: run r starts at `offset + stride * rows[first + r]`."""
-    kind = types.UniTuple(Vector(array.dtype, COLUMN_LANES), 4)
+    kind = types.UniTuple(Vector(_float_type(array.dtype), COLUMN_LANES), 4)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = builder.gep(_data(context, builder, array, values[0]), [values[1]])
@@ -324,7 +353,9 @@ def load_columns(_: Any, array: Any, offset: Any, stride: Any, rows: Any, first:
             # The same pattern in each group of four lanes: one instruction on any processor.
             return _shuffle(builder, a, b, (g + lane for g in (0, 4, 8, 12) for lane in pattern))
 
-        a, b, c, d = (_join(builder, [row(r + g) for g in (0, 4, 8, 12)]) for r in range(4))
+        a, b, c, d = (
+            _decode(builder, _join(builder, [row(r + g) for g in (0, 4, 8, 12)])) for r in range(4)
+        )
         columns = []
         for pattern in (0, 16, 1, 17), (2, 18, 3, 19):
             ab, cd = mix(a, b, *pattern), mix(c, d, *pattern)

@@ -8,9 +8,25 @@ from kentron.kernels.coarse import Coarse
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, stack, zeros
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
-from kentron.kernels.simd import EXACT_LANES, LANES, fma, item, load, prefetch, splat, store
+from kentron.kernels.simd import (
+    EXACT_LANES,
+    LANES,
+    fma,
+    item,
+    load,
+    maximum,
+    prefetch,
+    splat,
+    store,
+)
 
 _PANEL = 32  # centers that are scored together, one in each lane
+
+
+class Targets(NamedTuple):
+    centers: Array
+    lengths: Array  # squared, to twice float64's precision: a line of high parts and one of low
+    by_column: Array  # the centers again, for `squared_distances` only
 
 
 class Csr(NamedTuple):
@@ -35,60 +51,79 @@ class Csr(NamedTuple):
     def add_difference(self, row: int, anchor: int, weight: float, sums: Array, at: int) -> float:
         p, p_end = np.intp(self.starts[row]), self.starts[row + 1]
         q, q_end = np.intp(self.starts[anchor]), self.starts[anchor + 1]
-        squared = 0.0
+        squared, last = 0.0, len(self.values) - 1
         while p < p_end or q < q_end:
-            in_row = item(self.columns, p) if p < p_end else self.n_columns
-            in_anchor = item(self.columns, q) if q < q_end else self.n_columns
-            step = 0.0
-            if in_row <= in_anchor:
-                step += item(self.values, p)
-                p += 1
-            if in_anchor <= in_row:
-                step -= item(self.values, q)
-                q += 1
+            in_row = max(np.intp(item(self.columns, min(p, last))), (p >= p_end) * self.n_columns)
+            in_anchor = max(
+                np.intp(item(self.columns, min(q, last))), (q >= q_end) * self.n_columns
+            )
+            # No branch on which comes first: that would be a coin toss.
+            from_row, from_anchor = in_row <= in_anchor, in_anchor <= in_row
+            x, a = item(self.values, min(p, last)), item(self.values, min(q, last))
+            step = np.float64(x) * from_row - np.float64(a) * from_anchor
+            p, q = p + from_row, q + from_anchor
             sums[np.uintp(at + min(in_row, in_anchor))] += step * weight
             squared += step * step
         return squared
 
     @portable
-    def targets(self, centers: Array) -> tuple[Array, Array]:
-        """The centers, and their squared lengths to twice float64's precision."""
-        lengths = empty((len(centers), 2), np.float64)
-        for center in range(len(centers)):
+    def single_targets(self, centers: Array) -> Targets:
+        k, d = centers.shape
+        lengths = zeros((2, k + 7 & -8), np.float64)
+        for center in range(k):
             high = low = 0.0
-            for j in range(self.n_columns):
-                high, low = add_square(high, low, item(centers, center * self.n_columns + j))
-            lengths[center, 0] = high
-            lengths[center, 1] = low
-        return centers, lengths
+            for j in range(d):
+                high, low = add_square(high, low, item(centers, center * d + j))
+            lengths[0, center] = high
+            lengths[1, center] = low
+        return Targets(centers, lengths, empty((0, 0), np.float64))
+
+    @portable
+    def targets(self, centers: Array) -> Targets:
+        k, d = centers.shape
+        by_column = zeros((d, k + 7 & -8), np.float64)
+        for j in range(d):
+            for center in range(k):
+                by_column[j, center] = centers[center, j]
+        return Targets(centers, self.single_targets(centers).lengths, by_column)
 
     @inner
-    def squared_distance(self, row: int, targets: tuple[Array, Array], center: int) -> float:
+    def squared_distance(self, row: int, targets: Targets, center: int) -> float:
         """Differences where the row has entries, plus the center's length everywhere else.
 
         The second part is a subtraction, which the doubled precision keeps from cancelling.
         """
-        centers, lengths = targets
+        centers, lengths, _ = targets
         squared = high = low = 0.0
         for p in range(self.starts[row], self.starts[row + 1]):
             coordinate = item(centers, center * self.n_columns + item(self.columns, p))
             step = item(self.values, p) - coordinate
             squared += step * step
             high, low = add_square(high, low, coordinate)
-        return squared + max(0.0, (lengths[center, 0] - high) + (lengths[center, 1] - low))
+        return squared + max(0.0, (lengths[0, center] - high) + (lengths[1, center] - low))
 
     @inline
     def tile_size(self, lanes: int) -> int:
         return 0
 
     @inner
-    def squared_distances(
-        self, start: int, targets: tuple[Array, Array], tile: Array, out: Array
-    ) -> None:
-        for center in range(len(targets[0])):
-            for lane in range(EXACT_LANES):
-                row = min(start + lane, self.n_rows - 1)
-                out[center * EXACT_LANES + lane] = self.squared_distance(row, targets, center)
+    def squared_distances(self, start: int, targets: Targets, tile: Array, out: Array) -> None:
+        """`squared_distance`, for eight centers at a time."""
+        centers, lengths, by_column = targets
+        width, found = by_column.shape[1], stack(8, np.float64)
+        for lane in range(EXACT_LANES):
+            row = min(start + lane, self.n_rows - 1)
+            for first in range(0, width, 8):
+                squared = high = low = splat(0.0, 8)
+                for p in range(self.starts[row], self.starts[row + 1]):
+                    coordinates = load(by_column, item(self.columns, p) * width + first, 8)
+                    step = coordinates - item(self.values, p)
+                    squared = squared + step * step
+                    high, low = add_square(high, low, coordinates)
+                rest = (load(lengths, first, 8) - high) + (load(lengths, width + first, 8) - low)
+                store(found, 0, squared + maximum(rest, 0))
+                for slot in range(min(8, len(centers) - first)):
+                    out[np.uintp((first + slot) * EXACT_LANES + lane)] = found[slot]
 
     @inline
     def coarse_pays(self, k: int) -> bool:
@@ -144,7 +179,7 @@ class Csr(NamedTuple):
 
 
 @inline
-def add_square(high: float, low: float, value: float) -> tuple[float, float]:
+def add_square(high: Any, low: Any, value: Any) -> tuple[Any, Any]:
     """Knuth's two-sum: `low` collects what `high` rounds away."""
     square = value * value
     both = high + square

@@ -5,7 +5,7 @@ import numpy as np
 from kentron.kernels.crew import Crew, share
 from kentron.kernels.jit import inner, kernel
 from kentron.kernels.memory import Array, empty, stack
-from kentron.kernels.simd import COLUMN_LANES, fma, item, load, maximum, splat, store, widen
+from kentron.kernels.simd import COLUMN_LANES, decode, fma, item, load, maximum, splat, store, widen
 
 _RUN = 2**16
 _SAMPLE = 15
@@ -35,7 +35,7 @@ def _find_peak(run: int, seat: int, values: Array, peaks: Array) -> None:
     lanes = stack(COLUMN_LANES, np.float64)
     store(lanes, 0, peak + poison)
     for at in range(whole, stop):
-        one = np.float64(item(values, at))
+        one = np.float64(decode(item(values, at)))
         lanes[at - whole] = _larger(lanes[at - whole], abs(one) + one * 0)
     peaks[run] = _largest(lanes, COLUMN_LANES)
 
@@ -62,7 +62,7 @@ def _find_origin(values: Array, origin: Array) -> float:
     spread = 0.0
     for j in range(d if m else 0):
         for count in range(m):
-            value, place = values[(2 * count + 1) * n // (2 * m), j], count
+            value, place = decode(values[(2 * count + 1) * n // (2 * m), j]), count
             while place > 0 and ordered[place - 1] > value:
                 ordered[place] = ordered[place - 1]
                 place -= 1

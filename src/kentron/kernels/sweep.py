@@ -71,7 +71,9 @@ def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) ->
     tiles = private(n_seats, rows.tile_size(LANES), np.float32)
     words = private(n_seats, rows.tile_size(LANES) // 4 if coarse else 0, np.int32)
     scores = private(n_seats, (k + PANEL) * LANES, np.float32)
-    scan = Scan(rows.panels(centers, coarse), rows.targets(centers), tiles, words, scores, coarse)
+    scan = Scan(
+        rows.panels(centers, coarse), rows.single_targets(centers), tiles, words, scores, coarse
+    )
     share(data.crew, data.n_blocks, _sweep_block, (data, labeling, shrink, scan, record_moves))
 
 
