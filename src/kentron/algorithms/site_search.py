@@ -1,0 +1,178 @@
+"""The least weighted sum of great-circle distances, on unit vectors of positive weight.
+
+Among candidates this is the p-median problem: start from k-means, swap sites, and solve small
+neighborhoods afresh. Sites that may lie anywhere start from the best such plans among the places
+themselves, and then go to their medians in Lloyd's loop (Cooper's method).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kentron.algorithms import kmeans
+from kentron.algorithms.globe import to_places, to_vectors
+from kentron.algorithms.lloyd import Stop, lloyd, unwatched
+from kentron.algorithms.sample import sensitivity_sample
+from kentron.backends.local import LocalRows
+from kentron.backends.points import Array, Totals
+from kentron.kernels.sites import swap_sites, toward_medians
+
+_LEAST_SAMPLE, _SAMPLE_PER_SITE = 4096, 24
+_NEIGHBORHOOD = 8  # the sites that are placed afresh together
+_PATIENCE = 60  # fruitless attempts, and two more for each site
+_SEARCH_WORK, _SHORTLIST_WORK = 200_000_000, 50_000_000  # distances
+_MOST_PASSES, _MOST_SHORTLISTS = 8, 8
+_PLANS_TO_FREE = 12
+_ROUNDING = 1e-13  # of a sum, for each of its terms
+
+
+class Plan(NamedTuple):
+    cost: float
+    sites: Array  # vectors, or the indices of candidates
+
+
+def anywhere(rows: LocalRows, k: int, random: np.random.RandomState) -> Array:
+    """The vectors of `k` sites."""
+    sample, start = _begin(rows, k, random)
+    if sample.shape[0] < k:
+        return _free(rows, start).sites
+    spots = sample.matrix
+    plans = _search(sample, spots, _snap(_tree(spots), start), random)
+    best = _free(sample, start)
+    for plan in plans[:_PLANS_TO_FREE]:
+        # Between two places of equal weight all points cost the same, and the middle is fairest.
+        if (freed := _free(sample, spots[plan.sites])).cost < best.cost * (1 - 1e-10):
+            best = freed
+    return best.sites if sample is rows else _free(rows, best.sites).sites
+
+
+def among(rows: LocalRows, spots: Array, k: int, random: np.random.RandomState) -> Array:
+    """The indices of `k` of the `spots`."""
+    sample, start = _begin(rows, k, random)
+    tree, pool = _tree(spots), np.arange(len(spots))
+    chosen = _snap(tree, start)
+    if len(spots) > _sample_size(k):
+        pool = np.union1d(chosen, tree.query(sample.matrix)[1])
+    chosen = pool[_search(sample, spots[pool], np.searchsorted(pool, chosen), random)[0].sites]
+    if sample is rows and len(pool) == len(spots):
+        return chosen
+
+    # Not every place has met every spot. Let all places try the spots around the sites.
+    everyone = rows.matrix, _weights(rows)
+    around_medians = _snap(tree, _free(rows, spots[chosen]).sites)
+    plans = (_swap(*everyone, spots, sites, 0)[0] for sites in (chosen, around_medians))
+    best = min(plans, key=lambda plan: plan.cost)
+    work, n_trials = 0, max(_SHORTLIST_WORK // rows.shape[0], 4 * k)
+    while work < _MOST_SHORTLISTS * _SHORTLIST_WORK:
+        pool = np.arange(len(spots))
+        if len(spots) > n_trials:
+            pool = np.union1d(best.sites, tree.query(spots[best.sites], n_trials // k)[1])
+        plan, spent = _swap(*everyone, spots[pool], np.searchsorted(pool, best.sites))
+        if not plan.cost < best.cost:
+            break
+        best, work = Plan(plan.cost, pool[plan.sites]), work + spent
+    return best.sites
+
+
+def _sample_size(k: int) -> int:
+    return max(_LEAST_SAMPLE, _SAMPLE_PER_SITE * k)
+
+
+def _begin(rows: LocalRows, k: int, random: np.random.RandomState) -> tuple[LocalRows, Array]:
+    """The places to search on, and their k-means centers."""
+    sample = sensitivity_sample(rows, _sample_size(k), random, k)
+    found = kmeans.fit(
+        sample.matrix,
+        min(k, sample.shape[0]),
+        sample_weight=_weights(sample),
+        random_state=random,
+        search="off",
+        n_jobs=rows.data.crew.size,
+    )
+    return sample, np.resize(to_vectors(to_places(found.centers)), (k, 3))
+
+
+def _weights(rows: LocalRows) -> Array:
+    return rows.data.weights.copy()
+
+
+def _tree(spots: Array) -> Any:
+    from scipy.spatial import KDTree  # slow to import
+
+    return KDTree(spots)
+
+
+def _snap(tree: Any, sites: Array) -> Array:
+    """For each site in turn, the nearest spot that is still free."""
+    chosen = tree.query(sites)[1]
+    for site in range(len(sites)):
+        if chosen[site] in chosen[:site]:
+            nearest = tree.query(sites[site], site + 1)[1]
+            chosen[site] = nearest[~np.isin(nearest, chosen[:site])][0]
+    return chosen
+
+
+def _swap(
+    places: Array, weights: Array, spots: Array, chosen: Array, passes: int = _MOST_PASSES
+) -> tuple[Plan, int]:
+    """The plan that swaps lead to, and the distances that they measured."""
+    chosen = chosen.astype(np.intp)
+    cost, n_trials = swap_sites(places, weights, spots, chosen, passes * len(spots))
+    return Plan(cost, chosen), n_trials * len(places)
+
+
+def _search(
+    rows: LocalRows, spots: Array, start: Array, random: np.random.RandomState
+) -> list[Plan]:
+    """Different good plans, the best first."""
+    places, weights, k = rows.matrix, _weights(rows), len(start)
+    best = _swap(places, weights, spots, start)[0]
+    plans, work, n_idle = [best], 0, 0
+    while k > 1 and best.cost > 0 and work < _SEARCH_WORK and n_idle < _PATIENCE + 2 * k:
+        sites = spots[best.sites]
+        nearness = ((sites - sites[random.randint(k)]) ** 2).sum(axis=1)
+        opened = np.zeros(k, bool)
+        opened[np.argsort(nearness, kind="stable")[:_NEIGHBORHOOD]] = True
+        served = opened[rows.labels(sites)]
+        near = opened[kmeans.predict(spots, sites, n_jobs=1).labels]
+        near[best.sites] = opened
+        pool = np.flatnonzero(near)
+        random.shuffle(pool)
+        part, spent = _swap(places[served], weights[served], spots[pool], np.arange(opened.sum()))
+        chosen = np.concatenate([best.sites[~opened], pool[part.sites]])
+        plans.append(_swap(places, weights, spots, chosen, 0)[0])
+        work, n_idle = work + spent + k * len(places), n_idle + 1
+        if plans[-1].cost < best.cost:
+            best, n_idle = plans[-1], 0
+    if best is not plans[0]:
+        plans.append(_swap(places, weights, spots, best.sites)[0])
+    return sorted({plan.cost: plan for plan in plans}.values(), key=lambda plan: plan.cost)
+
+
+class _Medians:
+    """`Points` whose next centers are a step nearer to the clusters' medians."""
+
+    def __init__(self, rows: LocalRows, k: int) -> None:
+        self._places, self._weights, self._points = rows.matrix, _weights(rows), rows.points(k)
+        self.farthest, self.move = self._points.farthest, self._points.move
+        self.cost = np.inf
+
+    def assign(self, centers: Array) -> Totals:
+        self._sites, former = centers, self.cost
+        totals = self._step(self._points.assign(centers))
+        gaining = self.cost < former * (1 - _ROUNDING * len(self._places))
+        return totals._replace(n_moved=int(gaining))
+
+    def recount(self) -> Totals:
+        return self._step(self._points.recount())
+
+    def _step(self, totals: Totals) -> Totals:
+        labels = self._points.state.labeling.labels
+        moved, self.cost = toward_medians(self._places, self._weights, labels, self._sites)
+        return totals._replace(means=moved)
+
+
+def _free(rows: LocalRows, sites: Array) -> Plan:
+    points: Any = _Medians(rows, len(sites))
+    sites = lloyd(points, sites, Stop(1000, 0.0), unwatched).totals.means
+    return Plan(points.cost, sites)
