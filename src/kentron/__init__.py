@@ -8,12 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kentron import plot as plot
+    from kentron.algorithms.sites import choose_sites as choose_sites
+    from kentron.estimators import ISODATA as ISODATA
+    from kentron.estimators import KernelKMeans as KernelKMeans
     from kentron.estimators import KMeans as KMeans
+    from kentron.estimators import MiniBatchKMeans as MiniBatchKMeans
     from kentron.estimators import k_means as k_means
     from kentron.estimators import kmeans_plusplus as kmeans_plusplus
 
 _EXPORTS = {
-    "estimators": ("KMeans", "k_means", "kmeans_plusplus"),
+    "algorithms.sites": ("choose_sites",),
+    "estimators": (
+        "KernelKMeans",
+        "ISODATA",
+        "MiniBatchKMeans",
+        "KMeans",
+        "k_means",
+        "kmeans_plusplus",
+    ),
     "segmentation": ("load", "segment"),
     "selection": ("choose_k", "elbow", "gap_statistic", "silhouette_samples", "silhouette_score"),
 }

@@ -1,0 +1,243 @@
+"""Mini-batch k-means (Sculley, 2010): each center is the running mean of the rows that chose it.
+
+The start is a search on a sample, since no number of batches leaves a poor optimum. The end is
+one Lloyd step, which takes the batches' noise out of the centers while the rows are labeled.
+"""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kentron.algorithms import kmeans
+from kentron.algorithms.descent import Descent
+from kentron.algorithms.kmeans import Init, predict
+from kentron.algorithms.lloyd import Stop, cost_of, mean_variance
+from kentron.algorithms.progress import SILENT
+from kentron.algorithms.search import QUICK, improve
+from kentron.backends.checks import as_centers, as_matrix, as_random_state, check_count, invalid
+from kentron.backends.local import LocalPoints, LocalRows, as_points
+from kentron.backends.points import Array, Totals
+
+__all__ = ["MiniBatchSolution", "Stream", "begin", "fit", "learn", "predict"]
+
+_START = Stop(10, 1e-2)
+_SEARCH = QUICK._replace(full_steps=2, free_work=3e8)
+_RANDOM_STARTS = 3
+
+
+class MiniBatchSolution(NamedTuple):
+    centers: Array
+    labels: Array
+    distances: Array
+    inertia: float
+    n_iter: int  # passes over the data that the batches add up to
+    n_steps: int
+    weights: Array  # each cluster's total
+
+
+class Stream(NamedTuple):
+    """All that is kept between batches."""
+
+    centers: Array  # float64, in which late batches are not rounded away
+    weights: Array  # of the rows that each center has absorbed
+
+
+def fit(
+    X: Any,
+    n_clusters: int,
+    *,
+    sample_weight: Any = None,
+    init: Init = "k-means++",
+    n_init: int | str = "auto",
+    init_size: int | None = None,
+    batch_size: int = 1024,
+    max_iter: int = 100,
+    tol: float = 0.0,
+    max_no_improvement: int | None = 10,
+    reassignment_ratio: float = 0.01,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> MiniBatchSolution:
+    """Cluster the rows of `X`. The parameters are those of `kentron.MiniBatchKMeans`."""
+    check_limits(max_iter, tol, max_no_improvement, reassignment_ratio)
+    rows, k, init = _prepare(X, n_clusters, sample_weight, init, n_jobs)
+    n, random = rows.shape[0], as_random_state(random_state)
+    size, draw = min(check_count("batch_size", batch_size), n), _drawer(rows, random)
+    sample = draw(count_init_rows(init_size, size, k, n))
+    stream = _start(sample, k, init, n_init, max_iter, random, n)
+
+    most_steps = max_iter * n // size
+    smooth = least = np.inf
+    n_idle, pace, tolerance, ending = 0, min(2 * size / (n + 1), 1), 0.0, None
+    for step in range(1, most_steps + 1):
+        points = draw(size).points(k)
+        totals = points.assign(stream.centers)
+        before, stream = stream.centers, _absorb(stream, totals)
+        if step & (step - 1) == 0:  # ever more rarely, as the centers settle
+            _reassign(stream, points, reassignment_ratio)
+        cost = cost_of(before, totals) / totals.weights.sum()
+        # The first batch is judged by the start, which says nothing of the progress.
+        smooth = cost if step <= 2 else smooth + pace * (cost - smooth)
+        least, n_idle = (smooth, 0) if step <= 2 or smooth < least else (least, n_idle + 1)
+        if tol and step == 1:
+            tolerance = tol * mean_variance(totals)
+        elif tol and ((stream.centers - before) ** 2).sum() <= tolerance:
+            ending = "small centers change"
+        elif max_no_improvement is not None and step > 1 and n_idle >= max_no_improvement:
+            ending = "lack of improvement in inertia"
+        if verbose:
+            now, lately = rows.outward(rows.outward(np.array([cost, smooth])))
+            at = f"step {step}/{most_steps}"
+            print(f"Minibatch {at}: mean batch inertia: {now}, ewa inertia: {lately}")
+            if ending:
+                print(f"Converged ({ending}) at {at}")
+        if ending:
+            break
+
+    n_iter, renumber = -(-step * size // n), isinstance(init, str)
+    last = Descent(rows, stream.centers, Stop(1, 0.0), SILENT).solution(n_iter, renumber)
+    if not last.weights.all():  # an unused center is never optimal
+        last = Descent(rows, rows.inward(last.centers), _START, SILENT).solution(n_iter, renumber)
+    weights = rows.data.weights
+    total = np.ldexp(weights.sum(), -rows.weight_exponent) if len(weights) else n
+    return MiniBatchSolution(
+        last.centers, last.labels, last.distances, last.inertia, n_iter, step, last.weights * total
+    )
+
+
+def begin(
+    X: Any,
+    n_clusters: int,
+    *,
+    sample_weight: Any,
+    init: Init,
+    n_init: int | str,
+    init_size: int,
+    random_state: Any,
+    n_jobs: int | None,
+) -> Stream:
+    """Starting centers from a stream's first batch, which they have not yet absorbed."""
+    rows, k, init = _prepare(X, n_clusters, sample_weight, init, n_jobs)
+    random = as_random_state(random_state)
+    sample = _drawer(rows, random)(init_size)
+    centers, weights = _start(sample, k, init, n_init, _START.max_iter, random, rows.shape[0])
+    if isinstance(init, str):
+        centers = centers[np.lexsort((*centers.T[::-1], -weights))]
+    return Stream(rows.outward(centers), np.zeros(k))
+
+
+def learn(
+    stream: Stream, X: Any, sample_weight: Any, reassignment_ratio: float, n_jobs: int | None
+) -> Stream:
+    """Absorb one batch. Its weights count as they are, beside those of the earlier ones."""
+    rows, centers = kmeans.prepare(X, stream.centers, sample_weight, n_jobs)
+    points = rows.points(len(centers))
+    stream = Stream(centers, np.ldexp(stream.weights, rows.weight_exponent))
+    stream = _absorb(stream, points.assign(centers))
+    _reassign(stream, points, reassignment_ratio)
+    return Stream(rows.outward(stream.centers), np.ldexp(stream.weights, -rows.weight_exponent))
+
+
+def count_starts(init: Init, n_init: int | str) -> int:
+    count = kmeans.count_starts(init, n_init)
+    return min(count, _RANDOM_STARTS) if n_init == "auto" else count
+
+
+def count_init_rows(init_size: int | None, batch_size: int, k: int, n_rows: int) -> int:
+    size = 3 * min(batch_size, n_rows) if init_size is None else check_count("init_size", init_size)
+    return min(size if size >= k else 3 * k, n_rows)
+
+
+def check_limits(max_iter: int, tol: float, max_no_improvement: int | None, ratio: float) -> None:
+    check_count("max_iter", max_iter)
+    if max_no_improvement is not None:
+        check_count("max_no_improvement", max_no_improvement, least=0)
+    for name, value in ("tol", tol), ("reassignment_ratio", ratio):
+        if not isinstance(value, Real) or not 0 <= value < np.inf:
+            raise invalid(name, value, "a finite number of at least 0")
+
+
+def _prepare(
+    X: Any, n_clusters: int, sample_weight: Any, init: Init, n_jobs: int | None
+) -> tuple[LocalRows, int, Init]:
+    X, reach = as_matrix(X), 0.0
+    k = kmeans.check_n_clusters(n_clusters, X.shape[0])
+    if kmeans.is_array(init):
+        init = as_centers(init, k, X.shape[1], "initial centers")
+        reach = np.abs(init).max()
+    return as_points(X, sample_weight, n_clusters=k, reach=reach, n_jobs=n_jobs), k, init
+
+
+def _drawer(rows: LocalRows, random: np.random.RandomState) -> Callable[[int], LocalRows]:
+    """`draw(size)` gives rows drawn by weight, each with the mean weight, or else all rows."""
+    n, weights = rows.shape[0], rows.data.weights
+    running = np.cumsum(weights)
+
+    def draw(size: int) -> LocalRows:
+        if size >= n:
+            return rows
+        # One row from each of `size` equal stretches: in order, and with less noise.
+        marks = np.minimum((np.arange(size) + random.random_sample(size)) / size, 1 - 2.0**-52)
+        if not len(weights):
+            return rows.subset((marks * n).astype(np.intp), None)
+        drawn = np.searchsorted(running, marks * running[-1], side="right")
+        return rows.subset(drawn, running[-1] / n / weights[drawn])
+
+    return draw
+
+
+def _start(
+    sample: LocalRows,
+    k: int,
+    init: Init,
+    n_init: int | str,
+    max_iter: int,
+    random: np.random.RandomState,
+    n_all_rows: int,
+) -> Stream:
+    n_starts = count_starts(init, n_init)
+    if isinstance(init, np.ndarray):
+        return Stream(sample.inward(init), np.zeros(k))
+    stop = Stop(min(max_iter, _START.max_iter), _START.tol)
+    starts = (kmeans._start(sample, k, init, random) for _ in range(n_starts))
+    runs = (Descent(sample, start, stop, SILENT).run.totals for start in starts)
+    totals = min(runs, key=lambda totals: totals.scatter.sum())
+    if isinstance(init, str) and k > 1 and stop == _START:
+        totals = improve(sample, totals.means, k, random, _SEARCH, n_all_rows).totals
+    return Stream(totals.means, totals.weights)
+
+
+def _absorb(stream: Stream, totals: Totals) -> Stream:
+    weights = stream.weights + totals.weights
+    shares = totals.weights / np.where(weights > 0, weights, 1)
+    # From the batch's side, so that a center with no past lands exactly on the batch's mean.
+    return Stream(totals.means + (stream.centers - totals.means) * (1 - shares)[:, None], weights)
+
+
+def _reassign(stream: Stream, points: LocalPoints, ratio: float) -> None:
+    """Move starved centers to the batch's farthest rows, where that gains more than it loses.
+
+    The rows of such a center go to its nearest neighbor. So a small, far group keeps its center.
+    """
+    centers, weights = stream
+    starved = np.flatnonzero(weights < ratio * weights.max())
+    if len(starved) == 0:
+        return
+    rows, labels = points.farthest(len(starved))
+    row_weights = points.rows.data.weights
+    starved = starved[np.argsort(weights[starved], kind="stable")]
+    for center, row, label in zip(starved, rows, labels, strict=False):
+        place = points.rows.inward(points.rows.take(np.array([row])))[0]
+        weight = row_weights[row] if len(row_weights) else 1.0
+        gain = weight * ((centers - place) ** 2).sum(axis=1).min()
+        gaps = ((centers - centers[center]) ** 2).sum(axis=1)
+        gaps[center] = np.inf
+        heir = gaps.argmin()
+        if label != center and gain > weights[center] * gaps[heir]:
+            if weights[center] > 0:
+                weights[heir] += weights[center]
+                centers[heir] += (centers[center] - centers[heir]) * weights[center] / weights[heir]
+            centers[center], weights[center] = place, weight
