@@ -10,9 +10,14 @@ if TYPE_CHECKING:
     from kentron import plot as plot
     from kentron.algorithms.sites import choose_sites as choose_sites
     from kentron.estimators import ISODATA as ISODATA
+    from kentron.estimators import ConstrainedKMeans as ConstrainedKMeans
     from kentron.estimators import KernelKMeans as KernelKMeans
     from kentron.estimators import KMeans as KMeans
+    from kentron.estimators import KMedians as KMedians
+    from kentron.estimators import KPrototypes as KPrototypes
     from kentron.estimators import MiniBatchKMeans as MiniBatchKMeans
+    from kentron.estimators import SphericalKMeans as SphericalKMeans
+    from kentron.estimators import TrimmedKMeans as TrimmedKMeans
     from kentron.estimators import k_means as k_means
     from kentron.estimators import kmeans_plusplus as kmeans_plusplus
 
@@ -23,6 +28,11 @@ _EXPORTS = {
         "ISODATA",
         "MiniBatchKMeans",
         "KMeans",
+        "ConstrainedKMeans",
+        "KPrototypes",
+        "TrimmedKMeans",
+        "KMedians",
+        "SphericalKMeans",
         "k_means",
         "kmeans_plusplus",
     ),

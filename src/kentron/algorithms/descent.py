@@ -6,6 +6,7 @@ import numpy as np
 
 from kentron.algorithms.lloyd import GOING, Stop, cost_of, lloyd
 from kentron.algorithms.progress import Progress
+from kentron.algorithms.rule import Rule, RulePoints
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Totals
 
@@ -22,10 +23,17 @@ class Solution(NamedTuple):
 
 
 class Descent:
-    def __init__(self, rows: LocalRows, start: Array, stop: Stop, progress: Progress) -> None:
+    def __init__(
+        self,
+        rows: LocalRows,
+        start: Array,
+        stop: Stop,
+        progress: Progress,
+        rule: Rule | None = None,
+    ) -> None:
         self._rows, self._stop, self._progress = rows, stop, progress
-        self._points = rows.points(len(start))
-        self._descend(start)
+        self._points = rule.points(rows, len(start)) if rule else rows.points(len(start))
+        self._descend(rule.admit(rows, start) if rule else start)
 
     def _descend(self, start: Array) -> None:
         self.run = lloyd(self._points, start, self._stop, self._progress.begin(self._rows))
@@ -41,7 +49,8 @@ class Descent:
 
     def inertia(self) -> float:
         """In the kernels' units."""
-        return cost_of(*self._finish())
+        final = self._finish()
+        return self._points.cost() if isinstance(self._points, RulePoints) else cost_of(*final)
 
     def solution(self, n_iter: int, renumber: bool) -> Solution:
         rows = self._rows

@@ -10,8 +10,9 @@ from kentron.algorithms import seeding
 from kentron.algorithms.descent import Descent, Solution
 from kentron.algorithms.lloyd import GOING, Stop
 from kentron.algorithms.progress import SILENT, Progress, StepObserver
+from kentron.algorithms.rule import Rule
 from kentron.algorithms.sample import stand_in
-from kentron.algorithms.search import EFFORTS, LEAST_GAIN, improve
+from kentron.algorithms.search import EFFORTS, LEAST_GAIN, Effort, improve
 from kentron.backends.checks import (
     as_centers,
     as_matrix,
@@ -43,15 +44,18 @@ def fit(
     n_jobs: int | None = None,
     verbose: int = 0,
     on_step: StepObserver | None = None,
+    rule: Rule | None = None,
 ) -> Solution:
     """Cluster the rows of `X`. The parameters are those of `kentron.KMeans`.
 
-    `on_step(step, centers, inertia)` sees each assignment of all the rows.
+    `on_step(step, centers, inertia)` sees each assignment of all the rows. A `rule` makes this a
+    variant of k-means.
     """
     X = as_matrix(X)
     k = check_n_clusters(n_clusters, X.shape[0])
     stop = _check_stop(max_iter, tol)
-    _check_resources(n_jobs, precompute_distances)
+    check_n_jobs(n_jobs)
+    check_choice("precompute_distances", precompute_distances, ("auto", True, False))
     check_choice("search", search, tuple(EFFORTS))
     n_starts = count_starts(init, n_init)
     reach = 0.0
@@ -66,21 +70,54 @@ def fit(
 
     given = not isinstance(init, str)
     effort = None if given or k == 1 else EFFORTS[search]
-    field = stand_in(rows, k, effort.sample, random) if effort else rows
+    field = rows
+    if effort and (rule is None or rule.can_sample):
+        field = stand_in(rows, k, effort.sample, random)
 
-    starts = (_start(field, k, init, random) for _ in range(n_starts))
-    runs = (Descent(field, start, stop, progress if field is rows else SILENT) for start in starts)
+    starts = (_start(field, k, init, random, rule) for _ in range(n_starts))
+    shown = progress if field is rows else SILENT
+    runs = (Descent(field, start, stop, shown, rule) for start in starts)
     best = next(runs) if n_starts == 1 else min(runs, key=Descent.inertia)
     n_iter, centers, outdated = best.run.n_iter, best.run.totals.means, field is not rows
-    if effort and best.run.ending != GOING:
+    if effort and best.run.ending != GOING and rule:
+        best = _try_proposals(best, field, stop, rule, effort, random, rows.shape[0])
+        centers = best.run.totals.means
+    elif effort and best.run.ending != GOING:
         found = improve(field, centers, k, random, effort, rows.shape[0])
         if found.cost < best.run.totals.scatter.sum() * (1 - LEAST_GAIN):
             progress.say(f"Search lowered the inertia to {field.outward_cost(found.cost)}.")
             centers, outdated = found.centers, True
     if outdated:
         del best
-        best = Descent(rows, centers, stop, progress)
+        best = Descent(rows, centers, stop, progress, rule)
     return best.solution(n_iter if field is rows else best.run.n_iter, renumber=not given)
+
+
+def _try_proposals(
+    best: Descent,
+    field: LocalRows,
+    stop: Stop,
+    rule: Rule,
+    effort: Effort,
+    random: np.random.RandomState,
+    n_all_rows: int,
+) -> Descent:
+    """The search knows only squared distances. So it proposes, and the rule's own cost decides."""
+
+    def search(rows: LocalRows, centers: Array) -> Array:
+        sample = stand_in(rows, len(centers), effort.sample, random)
+        return improve(sample, centers, len(centers), random, effort, n_all_rows).centers
+
+    least = best.inertia()
+    for _ in range(rule.most_proposals if least > 0 else 0):
+        start = rule.propose(field, best.run.totals.means, search, random)
+        rival = Descent(field, start, stop, SILENT, rule)
+        gain = least - rival.inertia()
+        if gain > 0:
+            best, least = rival, least - gain
+        if gain <= least * rule.gain_to_go_on:
+            break
+    return best
 
 
 def polish(rows: LocalRows, centers: Array) -> Solution:
@@ -106,7 +143,9 @@ def prepare(
     return rows, rows.inward(centers)
 
 
-def _start(rows: LocalRows, k: int, init: Init, random: np.random.RandomState) -> Array:
+def _start(
+    rows: LocalRows, k: int, init: Init, random: np.random.RandomState, rule: Rule | None
+) -> Array:
     if isinstance(init, np.ndarray):
         centers = init
     elif callable(init):
@@ -115,7 +154,8 @@ def _start(rows: LocalRows, k: int, init: Init, random: np.random.RandomState) -
     elif init == "box":
         centers = seeding.random_in_box(rows, k, random)
     else:
-        choose = seeding.random_rows if init == "random" else seeding.plus_plus
+        plus_plus = rule.seeds if rule else seeding.plus_plus
+        choose = seeding.random_rows if init == "random" else plus_plus
         centers = rows.take(choose(rows, k, random))
     return rows.inward(centers)
 
@@ -146,7 +186,6 @@ def _check_stop(max_iter: int, tol: float) -> Stop:
     return Stop(check_count("max_iter", max_iter), float(tol))
 
 
-def _check_resources(n_jobs: Any, precompute: Any) -> None:
+def check_n_jobs(n_jobs: Any) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise invalid("n_jobs", n_jobs, "None or an integer other than 0")
-    check_choice("precompute_distances", precompute, ("auto", True, False))

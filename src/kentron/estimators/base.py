@@ -1,5 +1,6 @@
 """What every estimator with centers shares: input checks, and all that follows a fit."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +10,13 @@ from sklearn.base import (
     ClusterMixin,
     TransformerMixin,
 )
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kentron.algorithms import kmeans
 from kentron.backends.checks import FLOAT_TYPES
 from kentron.backends.local import LocalRows
-from kentron.backends.points import Array
+from kentron.backends.points import Array, Nearest
 
 
 class CenterClusterer(
@@ -52,11 +54,28 @@ class CenterClusterer(
         rows, centers = self._prepare(X, sample_weight)
         return -rows.nearest(centers).inertia
 
+    def _adopt(self, solution: Any) -> None:
+        """Set the fitted attributes from a record with the fields of a `Solution`."""
+        self.cluster_centers_ = solution.centers
+        self.labels_ = solution.labels
+        self.distances_ = solution.distances
+        self.inertia_ = solution.inertia
+        self.n_iter_ = solution.n_iter
+        if (n_used := np.count_nonzero(solution.weights)) < len(solution.weights):
+            warnings.warn(
+                f"Number of distinct clusters ({n_used}) found smaller than n_clusters "
+                f"({len(solution.weights)}). Possibly due to duplicate points in X.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
     def _prepare(self, X: Any, sample_weight: Any = None) -> tuple[LocalRows, Array]:
+        return kmeans.prepare(self._new_rows(X), self.cluster_centers_, sample_weight, self.n_jobs)
+
+    def _new_rows(self, X: Any) -> Any:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        X = self._validate(X, reset=False)
-        return kmeans.prepare(X, self.cluster_centers_, sample_weight, self.n_jobs)
+        return self._validate(X, reset=False)
 
     def _validate(self, X: Any, *, reset: bool) -> Any:
         """scikit-learn's checks of type, shape and feature names. The engine checks the values."""
@@ -83,3 +102,18 @@ class CenterClusterer(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+class RuleClusterer(CenterClusterer):
+    """For a variant with its own rule of which center a row gets, and at what cost."""
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's cluster, by the rule that gave `labels_`."""
+        return self._nearest(self._new_rows(X), None).labels
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the cost of the rows, as `inertia_` counts it."""
+        return -self._nearest(self._new_rows(X), sample_weight).inertia
+
+    def _nearest(self, X: Any, sample_weight: Any) -> Nearest:
+        raise NotImplementedError

@@ -4,7 +4,6 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from kentron.algorithms import kmeans
 from kentron.backends.checks import check_choice, check_count
@@ -121,18 +120,7 @@ class KMeans(CenterClusterer):
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
-        self.cluster_centers_ = solution.centers
-        self.labels_ = solution.labels
-        self.distances_ = solution.distances
-        self.inertia_ = solution.inertia
-        self.n_iter_ = solution.n_iter
-        if (n_used := np.count_nonzero(solution.weights)) < self.n_clusters:
-            warnings.warn(
-                f"Number of distinct clusters ({n_used}) found smaller than n_clusters "
-                f"({self.n_clusters}). Possibly due to duplicate points in X.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        self._adopt(solution)
         return self
 
     def _check_parameters(self) -> None:

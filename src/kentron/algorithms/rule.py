@@ -1,0 +1,97 @@
+"""How a variant of k-means plugs into `kmeans.fit`. All is in the kernels' units."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kentron.algorithms.seeding import plus_plus
+from kentron.backends.local import LocalRows
+from kentron.backends.points import Array, Nearest, Totals
+
+Search = Callable[[LocalRows, Array], Array]
+
+
+class Rule:
+    """As it stands, it keeps each center where `admit` puts it. Other rules have other `points`."""
+
+    can_sample = True  # whether a weighted sample may stand in for the rows
+    most_proposals = 1
+    gain_to_go_on = 1e-2  # a proposal that gains a smaller share of the cost is the last
+
+    def points(self, rows: LocalRows, k: int) -> "RulePoints":
+        return SnappedPoints(rows, k, self)
+
+    def admit(self, rows: LocalRows, centers: Array) -> Array:
+        """The nearest centers that the rule allows."""
+        return centers
+
+    def seeds(self, rows: LocalRows, k: int, random: np.random.RandomState) -> Array:
+        """The indices of `k` rows to start from."""
+        return plus_plus(rows, k, random)
+
+    def propose(
+        self, rows: LocalRows, centers: Array, search: Search, random: np.random.RandomState
+    ) -> Array:
+        """A start that may end better than `centers` did."""
+        return search(rows, centers)
+
+
+class RulePoints:
+    """`Points` that leave to plain k-means whatever a subclass does not override."""
+
+    def __init__(self, rows: LocalRows, k: int) -> None:
+        self.rows, self.plain = rows, rows.points(k)
+        # A rule that labels the rows itself writes to these two, and calls no `plain.assign`.
+        self.labels = self.plain.state.labeling.labels
+        self.centers = self.plain.state.labeling.centers
+
+    def assign(self, centers: Array) -> Totals:
+        raise NotImplementedError
+
+    def cost(self) -> float:
+        """Of the last assignment. It only has to rank runs on the same rows."""
+        return weighted_sum(self.rows, self.distances() ** 2)
+
+    def distances(self) -> Array:
+        return self.rows.inward(self.plain.nearest().distances)
+
+    def farthest(self, count: int) -> tuple[Array, Array]:
+        return self.plain.farthest(count)
+
+    def move(self, rows: Array, clusters: Array) -> None:
+        self.plain.move(rows, clusters)
+
+    def recount(self) -> Totals:
+        return self.plain.recount()
+
+    def renumber(self, order: Array) -> None:
+        self.plain.renumber(order)
+
+    def nearest(self) -> Nearest:
+        return self.plain.nearest()
+
+
+class SnappedPoints(RulePoints):
+    """Of all allowed centers, the one nearest to a cluster's mean costs that cluster least."""
+
+    def __init__(self, rows: LocalRows, k: int, rule: Rule) -> None:
+        super().__init__(rows, k)
+        self._rule = rule
+
+    def assign(self, centers: Array) -> Totals:
+        return self._snap(self.plain.assign(centers))
+
+    def recount(self) -> Totals:
+        return self._snap(self.plain.recount())
+
+    def _snap(self, totals: Totals) -> Totals:
+        return totals._replace(means=self._rule.admit(self.rows, totals.means))
+
+
+def weights_of(rows: LocalRows) -> Array:
+    return rows.data.weights if len(rows.data.weights) else np.ones(rows.shape[0])
+
+
+def weighted_sum(rows: LocalRows, values: Array) -> float:
+    """Not a dot product, whose bits depend on the threads."""
+    return float((values * rows.data.weights if len(rows.data.weights) else values).sum())

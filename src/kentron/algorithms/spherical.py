@@ -1,0 +1,124 @@
+"""Spherical k-means (Dhillon and Modha, 2001): k-means on unit rows, with unit centers.
+
+Between unit vectors, the squared distance is twice the cosine distance.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from kentron.algorithms import kmeans
+from kentron.algorithms.descent import Solution
+from kentron.algorithms.rule import Rule
+from kentron.backends import threads
+from kentron.backends.checks import as_centers, as_matrix, as_weights, is_sparse, refuse_non_finite
+from kentron.backends.local import LocalRows
+from kentron.backends.points import Array, Nearest
+from kentron.kernels.directions import ROWS_PER_TASK, normalize
+
+
+def fit(
+    X: Any,
+    n_clusters: int,
+    *,
+    sample_weight: Any = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    init: kmeans.Init = "k-means++",
+    **options: Any,
+) -> Solution:
+    """Cluster by cosine distance. `options` go to `kmeans.fit`.
+
+    `distances` are one minus the cosines, and `inertia` is their weighted sum.
+    """
+    kmeans.check_n_jobs(n_jobs)
+    unit, blank = directions(X, n_jobs)
+    weights = None if sample_weight is None else as_weights(sample_weight, len(blank))
+    counted = np.where(blank, 0, 1 if weights is None else weights) if blank.any() else weights
+    if counted is not None and not counted.any():
+        raise ValueError("No row has a direction: each is all zeros or has a weight of zero.")
+    if kmeans.is_array(init) and np.iterable(init):
+        init = _unit_centers(init, unit.shape[1], "initial centers")
+    found = kmeans.fit(
+        unit,
+        n_clusters,
+        sample_weight=counted,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        init=init,
+        rule=_UnitCenters(),
+        **options,
+    )
+    nearest = _by_cosine(found.labels, found.distances, blank, weights)
+    return found._replace(**nearest._asdict())
+
+
+def predict(X: Any, centers: Any, sample_weight: Any = None, n_jobs: int | None = None) -> Nearest:
+    """Each row's center of least cosine distance. A row of zeros gets center 0, at distance 1."""
+    unit, blank = directions(X, n_jobs)
+    weights = None if sample_weight is None else as_weights(sample_weight, len(blank))
+    centers = _unit_centers(centers, unit.shape[1], "centers")
+    labels, chords, _ = kmeans.predict(unit, centers, None, n_jobs)
+    return _by_cosine(labels, chords, blank, weights)
+
+
+def all_distances(X: Any, centers: Any, n_jobs: int | None = None) -> Array:
+    unit, blank = directions(X, n_jobs)
+    centers = _unit_centers(centers, unit.shape[1], "centers")
+    rows, centers = kmeans.prepare(unit, centers, None, n_jobs)
+    return _cosine_distances(rows.all_distances(centers), blank)
+
+
+def directions(X: Any, n_jobs: int | None = None) -> tuple[Any, Array]:
+    """A copy of `X` with rows of unit length, and which of its rows are all zeros."""
+    X = as_matrix(X)
+    if is_sparse(X):
+        unit = X.copy()
+        values, starts, out = X.data, X.indptr.astype(np.intp), unit.data
+    else:
+        unit = np.empty_like(X)
+        values, starts, out = X.reshape(-1), np.zeros(0, np.intp), unit.reshape(-1)
+    values, lengths = np.ascontiguousarray(values).view(), np.empty(X.shape[0])
+    values.flags.writeable = False  # one compilation serves both kinds of input
+    crew = threads.hire(n_jobs, 4 * (len(values) + len(lengths)), len(lengths) // ROWS_PER_TASK + 1)
+    threads.run(crew, normalize, crew, values, starts, out, lengths)
+    if np.isnan(lengths).any():
+        refuse_non_finite(X)
+    return unit, lengths == 0
+
+
+class _UnitCenters(Rule):
+    def admit(self, rows: LocalRows, centers: Array) -> Array:
+        unit, blank = _rescale(rows.outward(centers), rows.matrix.dtype)
+        unit[blank, 0] = 1  # the rows cancel out, so every direction suits them equally
+        return rows.inward(unit)
+
+
+def _unit_centers(centers: Any, n_columns: int, name: str) -> Array:
+    dtype = as_matrix(centers, name).dtype
+    unit, blank = _rescale(as_centers(centers, None, n_columns, name), dtype)
+    if blank.any():
+        raise ValueError(f"Row {blank.argmax()} of the {name} is all zeros, and has no direction.")
+    return unit
+
+
+def _rescale(centers: Array, dtype: Any) -> tuple[Array, Array]:
+    """A center that is as near to unit length as `dtype` gets stays put, so rows can lie on it."""
+    unit, blank = directions(centers, 1)
+    close = np.abs(np.einsum("ij,ij->i", centers, unit) - 1) <= 16 * np.finfo(dtype).eps
+    unit[close] = centers[close]
+    return unit, blank
+
+
+def _by_cosine(labels: Array, chords: Array, blank: Array, weights: Array | None) -> Nearest:
+    labels[blank] = 0
+    distances = _cosine_distances(chords, blank)
+    inertia = (distances if weights is None else distances * weights).sum()
+    return Nearest(labels, distances, float(inertia))
+
+
+def _cosine_distances(chords: Array, blank: Array) -> Array:
+    chords *= chords
+    chords /= 2
+    chords[blank] = 1
+    return chords

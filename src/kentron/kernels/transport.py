@@ -1,0 +1,252 @@
+"""The cheapest labeling within size limits: a minimum-cost flow over the k clusters.
+
+Each cluster has a price, and each row sits where its cost plus the price is least. That is optimal
+once each cluster with a positive price is full and each with a negative one is at its minimum.
+`balance` gets there by successive shortest paths. An arc between two clusters is the cheapest move
+of one row, and node k is the pool, through which the clusters trade their quotas.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kentron.kernels.crew import share
+from kentron.kernels.data import Data
+from kentron.kernels.jit import inline, inner, kernel
+from kentron.kernels.measure import distance_space
+from kentron.kernels.memory import Array, empty, private, stack
+from kentron.kernels.simd import (
+    EXACT_LANES,
+    bits,
+    item,
+    load,
+    lowest_bit,
+    minimum,
+    splat,
+    store,
+    where,
+)
+
+_WORK_BETWEEN_SIGNALS = 50_000_000
+
+
+class Market(NamedTuple):
+    labels: Array
+    prices: Array  # the pool's comes last
+    quotas: Array  # the size that each cluster is meant to have
+    surplus: Array  # rows above the quota; for the pool, quotas above the number of rows
+    size_min: int
+    size_max: int
+    # By arc, a * k + b. An arc gets a shortlist when a path first needs it.
+    tolls: Array  # the cheapest move's cost where there is a shortlist, and else no more than that
+    lengths: Array
+    bars: Array  # no move that is not on the shortlist costs less
+    costs: Array  # a heap for each arc
+    movers: Array  # the rows in that heap; some may have left since
+
+
+@kernel
+def open_market(data: Data, centers: Array, market: Market) -> None:
+    """Label the rows at the current prices, and find each arc's toll."""
+    k, n_seats = len(centers), data.crew.size
+    tiles, tables = distance_space(data, k)
+    tolls = private(n_seats, k * k, np.float64)
+    for seat in range(n_seats):
+        for arc in range(k * k):
+            tolls[seat, arc] = np.inf
+    job = (data, data.rows.targets(centers), market, tiles, tables, tolls)
+    share(data.crew, data.n_blocks, _open_block, job)
+    for arc in range(k * k):
+        market.lengths[arc], market.tolls[arc] = 0, np.inf
+        for seat in range(n_seats):
+            market.tolls[arc] = min(market.tolls[arc], tolls[seat, arc])
+
+
+@inner
+def _open_block(
+    block: int,
+    seat: int,
+    data: Data,
+    targets: Any,
+    market: Market,
+    tiles: Array,
+    tables: Array,
+    all_tolls: Array,
+) -> None:
+    start, stop = data.span(block)
+    table, tolls, k = tables[seat], all_tolls[seat], len(market.quotas)
+    found, reciprocals = stack(EXACT_LANES, np.uint32), stack(EXACT_LANES, np.float64)
+    for first in range(start, stop, EXACT_LANES):
+        data.rows.squared_distances(first, targets, tiles[seat], table)
+        for lane in range(EXACT_LANES):  # a row of weight zero sees no prices
+            weight = data.weight(min(first + lane, stop - 1))
+            reciprocals[lane] = 1 / weight if weight > 0 else 0.0
+        least, best = splat(np.inf, EXACT_LANES), splat(np.uint32(0), EXACT_LANES)
+        for cluster in range(k):
+            price = load(reciprocals, 0, EXACT_LANES) * item(market.prices, cluster)
+            cost = load(table, cluster * EXACT_LANES, EXACT_LANES) + price
+            best, least = where(cost < least, cluster, best), minimum(cost, least)
+        store(found, 0, best)
+        for lane in range(min(EXACT_LANES, stop - first)):
+            home, weight = item(found, lane), data.weight(first + lane)
+            market.labels[np.uintp(first + lane)] = home
+            own = item(table, home * EXACT_LANES + lane)
+            for other in range(k if weight > 0 else 0):
+                toll = weight * (item(table, other * EXACT_LANES + lane) - own)
+                if toll < item(tolls, home * k + other):
+                    tolls[np.uintp(home * k + other)] = toll
+
+
+@kernel
+def balance(data: Data, centers: Array, market: Market) -> bool:
+    """Move rows until no surplus is left, or for a while. Return whether none is."""
+    k, n = len(centers), len(market.labels)
+    targets, surplus = data.rows.targets(centers), market.surplus
+    reach, before, done = empty(k + 1, np.float64), empty(k + 1, np.intp), empty(k + 1, np.uint8)
+    costs, movers = empty(n, np.float64), empty(n, np.uint32)
+    work = 0
+    while work < _WORK_BETWEEN_SIGNALS:
+        source = n_left = 0
+        for node in range(k + 1):
+            n_left += max(surplus[node], 0)
+            source = node if surplus[node] > surplus[source] else source
+        if n_left == 0:
+            return True
+        sink = _shortest_path(market, source, reach, before, done)
+        work += k * k + 100
+
+        # A toll that was only a lower bound may have misled the path.
+        node, sure = sink, True
+        while node != source:
+            a, b = before[node], node
+            if a < k and b < k and not _is_current(market, a, b):
+                _make_shortlist(data, targets, market, a, b, n_left, costs, movers)
+                sure, work = False, work + data.rows.values.size // k + n // 16
+            node = a
+        if sure:
+            surplus[source] -= 1
+            surplus[sink] += 1
+            while sink != source:
+                _send(data, targets, market, before[sink], sink)
+                sink = before[sink]
+    return False
+
+
+@inner
+def _shortest_path(market: Market, source: int, reach: Array, before: Array, done: Array) -> int:
+    """Dijkstra, to the nearest node that is short. The prices then make that path free."""
+    k, prices = len(market.quotas), market.prices
+    for node in range(k + 1):
+        reach[node], before[node], done[node] = np.inf, source, False
+    a, reach[source] = source, 0.0
+    while market.surplus[a] >= 0:
+        done[a], nearest = True, -1
+        for b in range(k + 1):
+            if done[b]:
+                continue
+            if a == k:
+                toll = 0.0 if item(market.quotas, b) > market.size_min else np.inf
+            elif b == k:
+                toll = 0.0 if item(market.quotas, a) < market.size_max else np.inf
+            else:
+                toll = item(market.tolls, a * k + b)
+            through = item(reach, a) + max(toll + (item(prices, b) - item(prices, a)), 0.0)
+            if through < item(reach, b):
+                reach[b], before[b] = through, a
+            if nearest < 0 or item(reach, b) < item(reach, nearest):
+                nearest = b
+        a = nearest
+    for node in range(k + 1):
+        if done[node]:
+            prices[node] += reach[a] - reach[node]
+    return a
+
+
+@inner
+def _is_current(market: Market, a: int, b: int) -> bool:
+    arc = a * len(market.quotas) + b
+    return market.lengths[arc] > 0 and market.labels[market.movers[arc, 0]] == a
+
+
+@inner
+def _make_shortlist(
+    data: Data,
+    targets: Any,
+    market: Market,
+    a: int,
+    b: int,
+    n_left: int,
+    costs: Array,
+    movers: Array,
+) -> None:
+    """Drop the rows that have left. If that is all of them, look through the cluster again."""
+    arc, labels = a * len(market.quotas) + b, market.labels
+    while market.lengths[arc] > 0 and not _is_current(market, a, b):
+        market.lengths[arc] = _pop(market.costs[arc], market.movers[arc], market.lengths[arc])
+    if market.lengths[arc] == 0:
+        n, count = len(labels), 0
+        for first in range(0, n, 32):
+            lanes = (1 << n - first) - 1 if first + 32 > n else bits(load(labels, first, 32) == a)
+            while lanes != 0:
+                row, lanes = first + lowest_bit(lanes), lanes & lanes - 1
+                if item(labels, row) == a and data.weight(row) > 0:
+                    data.rows.prefetch_row(row)
+                    movers[count], count = row, count + 1
+        for at in range(count):
+            row = int(movers[at])
+            _push(costs, movers, at, _move_cost(data, targets, row, a, b), row)
+        # Half is kept free for arrivals. A sorted list is a heap.
+        market.lengths[arc] = min(count, n_left + 4, market.costs.shape[1] // 2)
+        for at in range(market.lengths[arc]):
+            market.costs[arc, at], market.movers[arc, at] = costs[0], movers[0]
+            count = _pop(costs, movers, count)
+        market.bars[arc] = costs[0] if count else np.inf
+    market.tolls[arc] = market.costs[arc, 0] if market.lengths[arc] else np.inf
+
+
+@inner
+def _send(data: Data, targets: Any, market: Market, a: int, b: int) -> None:
+    k = len(market.quotas)
+    if a == k:
+        market.quotas[b] -= 1
+    elif b == k:
+        market.quotas[a] += 1
+    else:
+        row = int(market.movers[a * k + b, 0])
+        market.labels[row] = b
+        for other in range(k):
+            arc, cost = b * k + other, _move_cost(data, targets, row, b, other)
+            market.tolls[arc], length = min(market.tolls[arc], cost), market.lengths[arc]
+            if length > 0 and cost < market.bars[arc]:
+                full = length == market.costs.shape[1]
+                market.lengths[arc] = 0 if full else length + 1
+                if not full:
+                    _push(market.costs[arc], market.movers[arc], length, cost, row)
+
+
+@inner
+def _move_cost(data: Data, targets: Any, row: int, a: int, b: int) -> float:
+    to_a = data.rows.squared_distance(row, targets, a)
+    return data.weight(row) * (data.rows.squared_distance(row, targets, b) - to_a)
+
+
+@inline
+def _push(costs: Array, movers: Array, at: int, cost: float, row: int) -> None:
+    while at > 0 and cost < costs[at - 1 >> 1]:
+        parent = at - 1 >> 1
+        costs[at], movers[at], at = costs[parent], movers[parent], parent
+    costs[at], movers[at] = cost, row
+
+
+@inner
+def _pop(costs: Array, movers: Array, length: int) -> int:
+    """Take the cheapest off a heap, and return its new length."""
+    last, at = length - 1, 0
+    while 2 * at + 1 < last:
+        child = 2 * at + 1
+        child += costs[child + 1] < costs[child]
+        if costs[last] <= costs[child]:
+            break
+        costs[at], movers[at], at = costs[child], movers[child], child
+    costs[at], movers[at] = costs[last], movers[last]
+    return last
