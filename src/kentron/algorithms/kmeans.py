@@ -144,7 +144,7 @@ def prepare(
 
 
 def _start(
-    rows: LocalRows, k: int, init: Init, random: np.random.RandomState, rule: Rule | None
+    rows: LocalRows, k: int, init: Init, random: np.random.RandomState, rule: Rule | None = None
 ) -> Array:
     if isinstance(init, np.ndarray):
         centers = init
