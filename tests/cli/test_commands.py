@@ -56,7 +56,7 @@ def test_cluster_with_no_other_word(kentron):
     status, out, err = kentron("cluster shops.csv")
     assert (status, err) == (0, "")
     assert "k = 3." in out
-    assert re.search(r"2 +20 +20%  very high spend \(\$2[78]\d\d\), low change \(-18", out)
+    assert re.search(r"2 +20 +20%  very high spend \(\$2,[78]\d\d\), low change \(-18", out)
     assert sorted(os.listdir("shops-segments")) == ["labels.csv", "model.npz", "report.html"]
 
     header, *rows, total = rows_of("shops-segments/labels.csv")

@@ -237,3 +237,11 @@ def test_any_small_odd_table_gets_a_report(seed):
     assert result.sizes.sum() == n
     assert result.sizes.min() > 0
     assert "nan" not in result.to_html()
+
+
+def test_a_cluster_between_the_others_is_named_for_being_so():
+    rng = np.random.default_rng(0)
+    size = np.repeat([0, 10, 20], [50, 40, 30])
+    table = {"staff": rng.normal(size), "sales": rng.normal(size), "noise": rng.normal(size * 0)}
+    names = kentron.segment(table, 3).names
+    assert set(names[1].split(", ")) == {"middling staff", "middling sales"}

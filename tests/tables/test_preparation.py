@@ -177,3 +177,45 @@ def test_a_gap_in_a_curve_is_bridged_and_a_flat_curve_has_no_shape():
 def test_numbered_questions_are_not_a_curve(rng):
     answers = rng.normal(size=(N, 1)) + rng.normal(size=(N, 12))
     assert set(roles_of({f"Q{i}": answers[:, i] for i in range(12)}).values()) == {"number"}
+
+
+AGREEMENT = np.array(["Strongly disagree", "disagree", "Neither agree nor disagree", "Agree "])
+
+
+@pytest.mark.parametrize(
+    ("answers", "scores"),
+    [
+        ([*AGREEMENT, "5 - STRONGLY AGREE"], [1, 2, 3, 4, 5]),
+        (["Never", "Sometimes", "Always"], [1, 3, 5]),
+        (["Very dissatisfied", "Somewhat satisfied", "Very satisfied"], [1, 3.5, 5]),
+        (["low", "medium", "high"], [2, 3, 4]),
+    ],
+)
+def test_answers_in_words_keep_their_order(answers, scores):
+    table = {"answer": list(map(str, answers)) * 5}
+    assert prepare(table, scale="none").X[: len(scores), 0].tolist() == scores
+    assert prepare(table, {"answer": [answers[2]]}, scale="none").X.tolist() == [[scores[2]]]
+    assert roles_of(table, categorical="answer") == {"answer": "category"}
+
+
+def test_a_scale_with_an_unknown_step_is_a_category():
+    assert roles_of({"priority": ["low", "medium", "high", "urgent"] * 9})["priority"] == "category"
+
+
+def test_a_rare_answer_on_a_short_scale_is_not_wild():
+    assert not prepare({"stars": [5] * 200 + [4] * 190 + [3] * 8 + [1] * 2}).is_wild.any()
+
+
+def test_the_time_of_logging_is_left_out_but_other_dates_are_not(rng):
+    minutes = np.datetime64("2024-05-01", "ms") + 60_000 * np.arange(N)
+    days = np.datetime64("2024-05-01") + np.arange(N)
+    table = {"at": minutes, "Timestamp": rng.permutation(minutes), "seen": rng.permutation(minutes)}
+    roles = roles_of(table | {"signup": days})
+    assert list(roles.values()) == ["time stamp", "time stamp", "number", "number"]
+    assert roles_of({"at": minutes}) == {"at": "number"}
+
+
+def test_one_number_does_not_outweigh_many_categories(rng):
+    kinds = np.array(["a", "b", "c"])[rng.integers(0, 3, N)]
+    X = prepare({"noise": rng.normal(size=N), **dict.fromkeys("pqrstu", kinds)}).X
+    assert X[:, 1:].var(axis=0).sum() > 1.5 * X[:, 0].var()

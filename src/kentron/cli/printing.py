@@ -52,7 +52,8 @@ def print_segments(result: Segmentation, paths: list[Path], as_json: bool) -> No
         [
             *_preparation_lines(result.prepared, result.treatments),
             "",
-            *textwrap.wrap(f"k = {result.k}. {result.reason}", _LINE),
+            f"k = {result.k}.",
+            *textwrap.wrap(result.reason, _LINE),
             "",
             *_cluster_lines(result.sizes.tolist(), result.descriptions),
             "",
@@ -102,7 +103,8 @@ def print_choice(choice: Choice, prepared: Prepared, as_json: bool) -> None:
             "",
             *_aligned([["k", *_SCORES.values()], *rows], marks),
             "",
-            *textwrap.wrap(f"k = {choice.k}. {choice.reason}", _LINE),
+            f"k = {choice.k}.",
+            *textwrap.wrap(choice.reason, _LINE),
         ]
     )
 

@@ -45,9 +45,8 @@ def make_cards(content: Content) -> list[Card]:
 
     typical = [_typical_rows(content, cluster) for cluster in clusters]
     rows = np.concatenate(typical)
-    cells = iter(
-        zip(*(as_text(column[rows]) for column in records[:, :_MOST_COLUMNS]), strict=True)
-    )
+    shown = map(records.get_column, typical_headers(content))
+    cells = iter(zip(*(as_text(column[rows]) for column in shown), strict=True))
     return [
         Card(
             _comparisons(content, cluster),
@@ -66,7 +65,10 @@ def make_cards(content: Content) -> list[Card]:
 
 
 def typical_headers(content: Content) -> list[str]:
-    return content.table.records.columns[:_MOST_COLUMNS]
+    """The first column, which tends to name the row, and then those clustered on."""
+    table = content.table
+    used = map(table.find, content.preparation.spellings)
+    return list(dict.fromkeys([table.records.columns[0], *used]))[:_MOST_COLUMNS]
 
 
 def _typical_rows(content: Content, cluster: int) -> Indices:

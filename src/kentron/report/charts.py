@@ -136,11 +136,12 @@ def _direction_label(content: Content, direction: Floats) -> str:
         (direction[s], e) for s, e in zip(starts, encoders, strict=False) if e.role == "number"
     ]
     strongest = sorted(loadings, key=lambda pair: -abs(pair[0]))[:2]
-    phrases = [
-        f"{'higher' if loading > 0 else 'lower'} {wording.shortened(title(encoder), 24)}"
-        for loading, encoder in strongest
-        if abs(loading) > 0.5 * np.abs(direction).max()
-    ]
+    phrases = []
+    for loading, encoder in strongest:
+        is_date = content.preparation.spellings[encoder.names[0]].kind == "date"
+        word = (("earlier", "later") if is_date else ("lower", "higher"))[int(loading > 0)]
+        if abs(loading) > 0.5 * np.abs(direction).max():
+            phrases.append(f"{word} {wording.shortened(title(encoder), 24)}")
     return ", ".join(phrases) + " →" if phrases else ""
 
 

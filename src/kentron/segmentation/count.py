@@ -56,7 +56,7 @@ def choose_count(
     reason = choice.reason
     is_continuum = choice.weak and choice.table["silhouette"][choice.k - 1] < _WEAKEST_SILHOUETTE
     if is_continuum:
-        reason += " The clusters shade into each other: read them as a split of a continuum."
+        reason += " Some clusters shade into each other: read them as a split of a continuum."
     if choice.k >= _MOST_SEGMENTS - 3 * choice.weak:
         reason += f" Only up to {most} were tried; kentron choose-k looks further."
     return Verdict(choice.k, reason, bool(is_continuum), choice.table), choice.centers

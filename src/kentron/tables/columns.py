@@ -1,4 +1,4 @@
-"""From cells to typed columns: numbers, dates and labels."""
+"""From cells to typed columns: numbers, dates, ratings and labels."""
 
 import re
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kentron.tables import dates, numbers
+from kentron.tables import dates, numbers, ratings
 from kentron.tables.table import DateOrder, Decimal, Table
 
 Floats = NDArray[np.float64]
@@ -24,7 +24,7 @@ _NO_LEVEL = "(empty)"
 class Spelling:
     """How a column is written. A model keeps it, for new files too small to show theirs."""
 
-    kind: Literal["number", "date", "label"]
+    kind: Literal["number", "date", "rating", "label"]
     unit: str = ""
     decimal: Decimal | None = None  # None while no cell has shown it, and so for `order`.
     order: DateOrder | None = None
@@ -66,6 +66,8 @@ class Column:
             parsed = dates.parse_dates(self.text, spelling.order or "day-first")
         elif cells.dtype.is_numeric():
             parsed = cells
+        elif spelling.kind == "rating":
+            parsed = ratings.parse_ratings(self.text)
         else:
             parsed = numbers.parse_numbers(self.text, spelling.decimal or "point", spelling.unit)
         values = parsed.cast(pl.Float64).to_numpy()
@@ -135,6 +137,8 @@ def read_columns(table: Table, known: dict[str, Spelling] | None = None) -> dict
             spelling, doubt = prior, None
         elif name not in samples:
             spelling, doubt = _native_spelling(cells[name], prior), None
+        elif prior.kind == "rating" if prior else ratings.are_ratings(samples[name]):
+            spelling, doubt = Spelling("rating"), None
         elif prior.kind == "date" if prior else _is_mostly_dates(samples[name]):
             spelling, doubt = _date_spelling(name, cells[name], table, prior)
         elif prior or (_is_mostly_numbers(readings[name]) and not _are_codes(samples[name])):

@@ -121,6 +121,8 @@ def show(column: Column, value: float, resolution: float = 0.0) -> str:
     """Write a value in the column's own units."""
     if column.spelling.kind == "date":
         return wording.day(value)
+    if column.spelling.kind == "rating":
+        return f"{value:.1f} of 5"
     if column.spelling.unit == CLOCK:
         return wording.clock(value)
     if column.spelling.unit in wording.CURRENCIES and abs(value) < 100:

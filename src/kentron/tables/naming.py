@@ -7,6 +7,7 @@ import numpy as np
 from kentron.tables.profiles import Groups, NumberProfile, Profile, Trait
 
 _NOTABLE = 0.4  # In standard deviations from the whole.
+_DIVIDING = 0.6  # The share of a column's variance that lies between the clusters.
 _MOST_TRAITS = 3
 
 Traits = dict[str, Trait]  # By column, the strongest first.
@@ -34,7 +35,14 @@ def _traits(profiles: list[Profile], cluster: int) -> Traits:
     # One or two numbers, such as points in a plane, are told in full and in order: the centers.
     if len(profiles) > 2 or not all(isinstance(profile, NumberProfile) for profile in profiles):
         ranked = sorted(profiles, key=lambda profile: -profile.salience(cluster))[:_MOST_TRAITS]
-        profiles = [p for p in ranked if p.salience(cluster) >= _NOTABLE] or ranked
+        notable = [p for p in ranked if p.salience(cluster) >= _NOTABLE]
+        # A cluster that lies between the others is named for being middling where they differ.
+        dividing = [
+            p for p in profiles if isinstance(p, NumberProfile) and p.separation > _DIVIDING
+        ]
+        dividing.sort(key=lambda profile: -profile.separation)
+        by_name = {profile.name: profile for profile in (*notable, *dividing)}
+        profiles = list(by_name.values())[: max(len(notable), 2)] or ranked
     return {profile.name: profile.trait(cluster) for profile in profiles}
 
 

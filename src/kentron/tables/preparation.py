@@ -17,6 +17,7 @@ from kentron.tables.text import TextEncoder
 from kentron.tables.wording import listing
 
 _ROWS_IN_CACHE = 2048
+_NUMBER_ROLES = {"date": "date, as days", "rating": "rating, from 1 to 5"}
 
 
 class Features(NamedTuple):
@@ -63,11 +64,11 @@ class Preparation:
                 CurveEncoder.fit(points, ruler(pooled, choices.log), choices.shape, weigh)
             )
         encoders += [TextEncoder.fit(column) for column in having("text").values()]
-        # Another level counts as one standard deviation, and as less beside only a few numbers.
-        mismatch = variance * (min(1.0, len(encoders) / 4) or 1.0)
-        encoders += [
-            CategoryEncoder.fit(column, mismatch) for column in having("category").values()
-        ]
+        # Another level counts as one standard deviation, and as less beside only a few columns.
+        categories = having("category").values()
+        n_others = len(encoders) + len(categories) - 1
+        mismatch = variance * min(1.0, n_others / 4) if encoders else variance
+        encoders += [CategoryEncoder.fit(column, mismatch) for column in categories]
 
         used = {name for encoder in encoders for name in encoder.names}
         spellings = {name: column.spelling for name, column in columns.items() if name in used}
@@ -120,8 +121,9 @@ class Preparation:
         ]
 
     def _role(self, encoder: Encoder) -> str:
-        is_date = encoder.role == "number" and self.spellings[encoder.names[0]].kind == "date"
-        return "date, as days" if is_date else encoder.role
+        if encoder.role != "number":
+            return encoder.role
+        return _NUMBER_ROLES.get(self.spellings[encoder.names[0]].kind, "number")
 
 
 def title(encoder: Encoder) -> str:

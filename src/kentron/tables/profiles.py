@@ -70,6 +70,7 @@ class NumberProfile:
     means: Floats
     overall: float
     effects: Floats
+    separation: float  # The share of the column's variance that lies between the clusters.
 
     @classmethod
     def of(cls, column: Column, groups: Groups, ruler: Ruler | None) -> "NumberProfile":
@@ -79,9 +80,10 @@ class NumberProfile:
         measured = ruler.measure(column.values)
         measured_means, measured_overall = groups.means(measured)
         effects = (measured_means - measured_overall) / (measured.std() or 1)
+        separation = float(np.nansum(groups.totals * effects**2) / groups.totals.sum())
         # On a logarithmic scale a cluster can lie low while its average is high: claim neither.
         effects = np.where(effects * (means - overall) > 0, effects, 0)
-        return cls(column, is_used, ruler, means, overall, effects)
+        return cls(column, is_used, ruler, means, overall, effects, separation)
 
     @property
     def name(self) -> str:

@@ -60,6 +60,7 @@ class Role(NamedTuple):
 
 
 _IDENTIFIER = Role("left out", "identifier", is_described=False)
+_TIME_STAMP = Role("left out", "time stamp")
 _PROSE = Role("left out", "free text; --text uses it")
 
 
@@ -144,6 +145,8 @@ def _guess(column: Column, is_wanted: bool = False) -> Role:
         return Role("left out", "mostly empty")
     if not is_wanted and column.spelling.kind == "number" and _is_serial(column):
         return _IDENTIFIER
+    if not is_wanted and column.spelling.kind == "date" and _is_time_stamp(column):
+        return _TIME_STAMP
     return Role("category" if holds_codes(column) else "number")
 
 
@@ -191,6 +194,14 @@ def _is_serial(column: Column) -> bool:
     return bool(is_count or (is_long and not is_time and len(ordered) >= 30))
 
 
+def _is_time_stamp(column: Column) -> bool:
+    """When a row was logged or a form sent. Clustered on, it would cut the table in two halves."""
+    values = column.values[~np.isnan(column.values)]
+    rises = np.sign(np.diff(values))
+    is_in_order = len(values) >= 20 and abs(rises.sum()) > 0.9 * np.abs(rises).sum()
+    return bool(re.search("time ?stamp", _words(column)) or (is_in_order and (values % 1).any()))
+
+
 def _curve_points(
     columns: Columns, roles: dict[str, Role], told: dict[str, Use], choices: Choices
 ) -> list[str]:
@@ -214,9 +225,11 @@ def _curve_points(
 
 
 def _last_resort(table: Table, roles: dict[str, Role], columns: Columns) -> dict[str, Role]:
-    """A table that has nothing else is clustered on its text, or else on its only column."""
+    """A table that has nothing else is clustered on its text, its times or its only column."""
     if prose := [name for name, role in roles.items() if role == _PROSE]:
         return dict.fromkeys(prose, Role("text"))
+    if stamps := [name for name, role in roles.items() if role == _TIME_STAMP]:
+        return dict.fromkeys(stamps, Role("number"))
     if list(roles.values()) == [_IDENTIFIER]:
         ((name, column),) = columns.items()
         return {name: Role("text" if column.spelling.kind == "label" else "number")}

@@ -51,7 +51,9 @@ def fit_ruler(
     ruler = Ruler(fill=median)
     if len(usual) >= _FEWEST_TO_JUDGE:
         log_unit = _log_unit(ordered) if log and scale != "none" else 0.0
-        below, above = _fences(usual, median, log_unit)
+        # On a scale such as 0 to 10, a rare answer is no typo.
+        is_short_scale = ordered[-1] - ordered[0] <= 10 and not (others % 0.5).any()
+        below, above = (-_HUGE, _HUGE) if is_short_scale else _fences(usual, median, log_unit)
         ruler = Ruler(median, log_unit, below, above)
         if outliers == "clip":
             # The fence itself is far enough out to earn a cluster; the last tame value is not.

@@ -1,6 +1,7 @@
 """Numbers, dates and lists as a person would write them."""
 
 import math
+import re
 from collections.abc import Sequence
 from datetime import date
 
@@ -34,6 +35,7 @@ def with_unit(text: str, unit: str) -> str:
     if unit not in CURRENCIES:
         return f"{text} {unit}"
     sign, amount = ("-", text[1:]) if text.startswith("-") else ("", text)
+    amount = re.sub(r"^(\d)(\d{3})\b", r"\1,\2", amount)  # An amount is no year.
     return sign + unit + amount + "0" * (amount[-2:-1] == ".")
 
 
