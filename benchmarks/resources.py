@@ -1,4 +1,4 @@
-"""Memory, the first call, and how time goes with threads and rows."""
+"""Memory, the first call, and how time goes with threads and rows, and the share of the peak rate."""
 
 import os
 import subprocess
@@ -8,9 +8,14 @@ import time
 from functools import partial
 
 import numpy as np
+from numba import njit
 
 from benchmarks.harness import heading, mixture, ms, race, row
 from kentron import KMeans
+from kentron.kernels.memory import zeros
+from kentron.kernels.panels import PANEL, multiply_panel
+from kentron.kernels.pipeline import KernelCompiler
+from kentron.kernels.simd import HAS_BYTE_DOT, LANES, dot_bytes, fma
 
 # The kernel's count of resident pages sees every allocator, but only in a process of its own.
 PEAK_MEMORY = """
@@ -68,8 +73,44 @@ def scaling():
         row(f"{n:,} x {d}, k={k}", *(f"{ratio:.1f}x" for ratio in ratios))
 
 
+def peak_rate(dtype, step, terms_per_word):
+    """Multiply-adds a second on one core, from the innermost loop alone on data in the L1 cache."""
+    depth, repeats = 96, 20_000
+
+    @njit(pipeline_class=KernelCompiler)
+    def spin(panels):
+        tile, scores = zeros(depth * LANES, dtype), zeros(len(panels) * PANEL * LANES, np.float32)
+        for turn in range(repeats):
+            multiply_panel(tile, panels, turn & 1, step, scores)
+        return scores
+
+    seconds = race({"peak": partial(spin, np.ones((2, depth + 1, PANEL), dtype))})[0]["peak"]
+    return repeats * depth * PANEL * LANES * terms_per_word / seconds
+
+
+def share_of_peak():
+    heading(
+        "One core's rate in `predict`", "float32 data", "Screen", "Multiply-adds a second", "Peak"
+    )
+    cases = [(100_000, 20, 1000, "float32", peak_rate(np.float32, fma, 1))]
+    if HAS_BYTE_DOT:
+        peak = peak_rate(np.int32, dot_bytes, 4)
+        cases += [(200_000, 128, 256, "8-bit", peak), (50_000, 768, 1024, "8-bit", peak)]
+    for n, d, k, screen, peak in cases:
+        X = mixture(n, d, k).astype(np.float32)
+        model = KMeans(k, init=X[:k], max_iter=3).fit(X).set_params(n_jobs=1)
+        rate = n * d * k / race({"predict": partial(model.predict, X)})[0]["predict"]
+        row(
+            f"{n:,} x {d}, k={k}",
+            screen,
+            f"{rate / 1e9:.0f} G",
+            f"{rate / peak:.0%} of {peak / 1e9:.0f} G",
+        )
+
+
 def run():
     if sys.platform == "linux":
         memory()
     first_call()
     scaling()
+    share_of_peak()

@@ -1,8 +1,11 @@
 """Twenty steps on wide rows, and on sparse text."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
 from scipy import sparse
 from sklearn import cluster
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -10,7 +13,7 @@ from superkmeans import SuperKMeans
 
 from benchmarks.harness import cases, heading, ms, race, row, summarize
 from benchmarks.lloyd import STEPS, fit_estimator, fit_faiss
-from kentron import KMeans
+from kentron import KMeans, kmeans_plusplus
 from kentron.algorithms.kmeans import predict
 
 SHAPES = [(50_000, 768, 1024), (200_000, 384, 4096), (60_000, 784, 10)]
@@ -20,6 +23,17 @@ def fit_super(X, k):
     """It takes no starting centers, but draws random rows too."""
     whole = {"sampling_fraction": 1.0, "max_points_per_cluster": len(X), "hierarchical": False}
     return SuperKMeans(k, X.shape[1], iters=STEPS, early_termination=False, **whole).train(X)
+
+
+def embeddings():
+    """distilgpt2's token table, if the model hub can be reached."""
+    try:
+        path = hf_hub_download("distilbert/distilgpt2", "model.safetensors")
+    except OSError:
+        print("Skipped distilgpt2: it could not be downloaded.")
+        return
+    with safe_open(path, "numpy") as tensors:
+        yield "distilgpt2, 50,257 x 768, k=1024", tensors.get_tensor("transformer.wte.weight"), 1024
 
 
 def documents(n, n_words=50_000, n_topics=100, length=80):
@@ -41,12 +55,14 @@ def dense(name, X, k):
     if X.size * k < 1e11:  # above this they take minutes
         fits["scikit-learn"] = partial(fit_estimator, cluster.KMeans, X, start)
         fits["faiss"] = partial(fit_faiss, X, start)
-    seconds, found = race(fits, rounds=1)
+    seeding = partial(kmeans_plusplus, X, k, random_state=0)
+    seconds, found = race({**fits, "seeding": seeding}, rounds=1)
+    seeded = ms(seconds.pop("seeding"))
     ours, model = seconds.pop("Kentron"), found["Kentron"]
     peer = min(seconds, key=seconds.get)
     quality = model.inertia_ / predict(X, found["SuperKMeans"]).inertia
     times = ms(ours), f"{peer}, {ms(seconds[peer])}", f"{seconds[peer] / ours:.1f}x"
-    row(name, *times, model.n_iter_, f"{quality:.4f}")
+    row(name, *times, model.n_iter_, f"{quality:.4f}", seeded)
     return seconds[peer] / ours
 
 
@@ -70,7 +86,9 @@ def text():
 def run():
     for warm_up in np.eye(9, dtype=np.float32), sparse.eye_array(9).tocsr():
         KMeans(2, init=np.full((2, 9), [[0], [9]])).fit(warm_up)
-    columns = "Kentron", "Fastest peer", "Ratio", "Steps", "Inertia / SuperKMeans's"
+    kmeans_plusplus(np.eye(2000, dtype=np.float32), 40)
+    columns = "Kentron", "Fastest peer", "Ratio", "Steps", "Inertia / SuperKMeans's", "k-means++"
     heading("Twenty steps on wide float32 rows", "Data", *columns)
-    summarize([dense(name, X.astype(np.float32), k) for name, X, k in cases(SHAPES)])
+    inputs = chain(embeddings(), cases(SHAPES))
+    summarize([dense(name, X.astype(np.float32), k) for name, X, k in inputs])
     text()

@@ -77,6 +77,18 @@ def test_a_signal_handler_ends_a_kernel(n_jobs):
     assert_same_fit(fit(), expected)
 
 
+def test_a_thread_can_fit_after_the_main_one_has_ended():
+    script = """
+import threading, numpy as np
+from kentron.algorithms.kmeans import fit
+def late():
+    threading.main_thread().join()
+    print(len(fit(np.random.rand(9000, 8), 10, n_jobs=2).centers))
+threading.Thread(target=late).start()
+"""
+    assert python("-c", script) == "10\n"
+
+
 def test_thread_counts(monkeypatch):
     cores = count_threads(None)
     assert [count_threads(n) for n in (-1, -2, -999, 5)] == [cores, max(1, cores - 1), 1, 5]

@@ -5,6 +5,7 @@ import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_same_fit, mixture
+from scipy import sparse
 from sklearn import cluster
 
 from kentron import KMeans, kmeans_plusplus
@@ -83,3 +84,18 @@ def test_seeding_picks_the_rows_that_scikit_learn_picks():
     X = mixture(30_000, 70, 20)
     ours, theirs = (f(X, 50, random_state=0)[1] for f in (kmeans_plusplus, cluster.kmeans_plusplus))
     assert_array_equal(ours, theirs)
+
+
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("kind", ["groups", "grid", "heavy tails", "two far halves"])
+@pytest.mark.parametrize("d", [2, 30])
+def test_centers_that_stand_still_are_skipped_with_no_effect(d, kind, store):
+    random = np.random.default_rng(d)
+    X = awkward(kind, 12_000, d, random)
+    if kind == "grid":
+        X = random.integers(0, 2 + 120 // d**2 * 2, X.shape).astype(float)
+    start = np.vstack([X[:690], X[:10] * 50])
+    weights = random.integers(0, 4, len(X))
+    fits = (KMeans(700, init=start, tol=0, precompute_distances=keep) for keep in (True, False))
+    assert_same_fit(*(model.fit(store(X), sample_weight=weights) for model in fits))

@@ -113,6 +113,13 @@ def invalid(name: str, value: Any, wanted: str) -> ValueError:
     return ValueError(f"The {name!r} parameter must be {wanted}. Got {value!r} instead.")
 
 
+class _Blank(np.random.bit_generator.ISeedSequence):
+    """`RandomState(seed)` first draws a state that it throws away, at a tenth of a small fit."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
+        return np.zeros(n_words, dtype)
+
+
 def as_random_state(seed: Any) -> np.random.RandomState:
     """As in scikit-learn: None is NumPy's global generator."""
     if seed is None or seed is np.random:
@@ -122,5 +129,7 @@ def as_random_state(seed: Any) -> np.random.RandomState:
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
     if isinstance(seed, Integral) and 0 <= int(seed) < 2**32:
-        return np.random.RandomState(int(seed))
+        random = np.random.RandomState(np.random.MT19937(_Blank()))  # type: ignore[arg-type]
+        random.seed(int(seed))
+        return random
     raise invalid("random_state", seed, "None, an integer from 0 to 2**32 - 1 or a NumPy generator")

@@ -2,14 +2,17 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
+from threading import Lock
 from typing import Any, TypeVar
 
 from kentron.backends.checks import invalid
-from kentron.kernels.crew import MAX_THREADS, STAY, Crew, new_board, new_pulse, serve
+from kentron.kernels.crew import MAX_THREADS, Crew, new_board, new_pulse, serve
 
 Result = TypeVar("Result")
 
@@ -52,26 +55,36 @@ def _openmp_runtimes() -> list[Any]:
 
 
 class _Helpers:
-    """One thread for each seat but the caller's. It sleeps whenever `serve` has returned."""
+    """One thread for each seat but the caller's. It sleeps while no kernel is running."""
 
     def __init__(self) -> None:
         self.board = new_board()
+        self.wanted = 0  # the size of the crew in the running kernel
         self._threads: dict[int, ThreadPoolExecutor] = {}
         self._shifts: dict[int, Future[None]] = {}
+        self._lock = Lock()  # no seat may get two threads
 
     def rally(self, size: int) -> None:
+        self.wanted = size
         for seat in range(1, size):
-            shift = self._shifts.get(seat)
-            if shift is None:
-                serve(self.board, 0)  # load it here: a fork must not catch a helper compiling
-                self._threads.setdefault(seat, ThreadPoolExecutor(1, f"kentron-{seat}"))
-            if shift is None or shift.done():
-                self._shifts[seat] = self._threads[seat].submit(self._work, seat)
+            if seat not in self._shifts or self._shifts[seat].done():
+                self._wake(seat)
+
+    def _wake(self, seat: int) -> None:
+        serve(self.board, 0)  # load it here: a fork must not catch a helper compiling
+        # Python starts no thread once it is shutting down, and a kernel needs none.
+        with self._lock, suppress(RuntimeError):
+            if seat not in self._threads:
+                self._threads[seat] = ThreadPoolExecutor(1, f"kentron-{seat}")
+            self._shifts[seat] = self._threads[seat].submit(self._work, seat)
 
     def _work(self, seat: int) -> None:
-        serve(self.board, seat)
-        while self.board[STAY] >= seat:  # a kernel began while this thread waited for the GIL
-            serve(self.board, seat)
+        idle = 0
+        while self.wanted > seat or idle == 0:
+            # Look in less and less often while the leader works alone, or compiles.
+            if idle > 1:
+                time.sleep(min(idle, 20) / 2000)
+            idle = 1 if serve(self.board, seat) else idle + 1
 
 
 _helpers = _Helpers()
@@ -94,8 +107,7 @@ def run(crew: Crew, kernel: Callable[..., Result], *arguments: Any) -> Result:
     if crew.size == 1:
         return kernel(*arguments)
     try:
-        crew.board[STAY] = crew.size - 1
         _helpers.rally(crew.size)
         return kernel(*arguments)
     finally:
-        crew.board[STAY] = 0
+        _helpers.wanted = 0

@@ -44,7 +44,7 @@ class Assignment(NamedTuple):
         for place in range(len(rows)):
             labels[rows[place]] = clusters[place]
             if len(margins) > 0:
-                margins[rows[place]] = 0
+                margins[rows[place]] = np.nan
 
 
 @portable

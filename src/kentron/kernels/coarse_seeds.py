@@ -16,7 +16,7 @@ from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.measure import distance_space
 from kentron.kernels.memory import Array, empty, private, stack
 from kentron.kernels.panels import PANEL, count_panels
-from kentron.kernels.screen import Batch, least_squared_distance, relative_error
+from kentron.kernels.screen import Batch, least_squared_distance, pad_due, relative_error
 from kentron.kernels.seeds import Seeds, Trial, book_tile, copy_rows, new_seeds, new_trial
 from kentron.kernels.simd import (
     EXACT_LANES,
@@ -33,7 +33,7 @@ from kentron.kernels.simd import (
     widen,
 )
 
-_DUE_SIZE = MAX_BLOCK + 2 * EXACT_LANES
+_DUE_SIZE = MAX_BLOCK + 2 * LANES
 
 
 def pays_for_seeding(shape: tuple[int, int], k: int) -> bool:
@@ -128,7 +128,7 @@ def _attempt_block(
 def _list_due(
     self: CoarseSeeds, start: int, stop: int, rounded: Any, count: int, scores: Array, due: Array
 ) -> int:
-    """List the offsets of the rows that some candidate may take over, and two tiles of padding."""
+    """List the offsets of the rows that some candidate may take over."""
     rows, facts = self.rows, self.facts
     error, scale = relative_error(rows.depth), np.float64(rows.scale)
     n_due, size = 0, self.words.shape[1]
@@ -149,6 +149,5 @@ def _list_due(
         while lanes != 0:
             due[np.uintp(n_due)] = first - start + lowest_bit(lanes)
             n_due, lanes = n_due + 1, lanes & lanes - 1
-    for lane in range(2 * EXACT_LANES):
-        due[np.uintp(n_due + lane)] = item(due, max(n_due - 1, 0))
+    pad_due(due, n_due)
     return n_due

@@ -22,13 +22,13 @@ MAX_THREADS = 256
 
 # The board's slots. Those that different threads write lie in different cache lines.
 _LINE = 16
-_TAKEN, _N_JOBS, STAY = 0, 1, 2
+_TAKEN, _N_JOBS = 0, 1
 _JOB, _FUNCTION, _ARGUMENTS, _N_TASKS, _N_SEATS = range(_LINE, _LINE + 5)
 _INSIDE = 2 * _LINE
 _CURSORS = 3 * _LINE
 
 _POLLS_PER_YIELD = 2048
-_IDLE_YIELDS = 256  # about half a millisecond
+_IDLE_YIELDS = 512  # about half a millisecond
 _yield_processor = types.ExternalFunction(
     "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
 )
@@ -86,13 +86,13 @@ def _lead(crew: Crew, n_tasks: int, function: int, arguments: int) -> None:
 
 
 @kernel
-def serve(board: Array, seat: int) -> None:
-    """Help with each job that is posted, and return once there has been none for a while.
+def serve(board: Array, seat: int) -> bool:
+    """Help with each job that is posted, until there has been none for a while.
 
-    Seats up to `board[STAY]` do not leave. Seat 0 is the leader's, and returns at once.
+    Return whether there was any. Seat 0 is the leader's, and returns at once.
     """
     done = polls = 0
-    while seat > 0 and (polls < _IDLE_YIELDS * _POLLS_PER_YIELD or _read(board, STAY) >= seat):
+    while seat > 0 and polls < _IDLE_YIELDS * _POLLS_PER_YIELD:
         job = _read(board, _JOB)
         if job != 0 and job != done:
             # Announce first and look again: the leader closes first and then counts.
@@ -105,6 +105,7 @@ def serve(board: Array, seat: int) -> None:
         polls += 1
         if polls % _POLLS_PER_YIELD == 0:
             _yield_processor()
+    return done != 0
 
 
 @inner

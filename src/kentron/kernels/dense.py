@@ -89,7 +89,7 @@ class Dense(NamedTuple):
     def batch_distances(self, batch: Batch, targets: Array, tile: Array, out: Array) -> None:
         d, k = self.n_columns, batch.k
         _transpose(self, batch.start, batch.due, batch.first, EXACT_LANES, tile, _as_they_are)
-        fetched, pace = 0, 0 if d < 8 else 2 * EXACT_LANES // (k + 1) + 1
+        fetched, pace = 0, 2 * EXACT_LANES // (k + 1) + 1 if d >= 8 and self.outruns_cache() else 0
         for first in range(0, k, 2):
             for lane in range(fetched, min(fetched + pace, EXACT_LANES)):
                 self.prefetch_row(batch.row(EXACT_LANES + lane))
@@ -126,6 +126,12 @@ class Dense(NamedTuple):
         return panels, round_centers(centers[: k if coarse else 0], self.origin, self.scale)
 
     @inline
+    def outruns_cache(self) -> bool:
+        """Whether prefetching pays: the rows fill a few megabytes, and at most three share a line."""
+        line = per_cache_line(self.values)
+        return self.values.size > 2**16 * line and 3 * self.n_columns >= line
+
+    @inline
     def prefetch_row(self, row: int) -> None:
         d = self.n_columns
         for j in range(0, d, per_cache_line(self.values)):
@@ -135,7 +141,7 @@ class Dense(NamedTuple):
     @inline
     def prefetch_ahead(self, row: int) -> None:
         """For a loop over the rows in order, which outruns the processor's own prefetch."""
-        if self.n_columns >= 16:
+        if self.n_columns >= 16 and self.outruns_cache():
             self.prefetch_row(row + 16)
 
     @inline
@@ -162,8 +168,8 @@ class Dense(NamedTuple):
         if coarse:
             units, loss = round_tile(tile, d, lengths, words)
             doubt = rounded.doubt(lengths, loss)
-        # The next tile's rows arrive during the arithmetic. Narrow ones come unasked.
-        fetched, pace = 0, 0 if d < 8 else LANES // n_panels + 1
+        # The next tile's rows arrive during the arithmetic.
+        fetched, pace = 0, LANES // n_panels + 1 if self.outruns_cache() else 0
         for panel in range(n_panels):
             for lane in range(fetched, min(fetched + pace, LANES)):
                 self.prefetch_row(batch.row(LANES + lane))

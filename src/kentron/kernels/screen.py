@@ -80,6 +80,14 @@ class Batch(NamedTuple):
 
 
 @inline
+def pad_due(due: Array, count: int) -> None:
+    """Repeat the last offset for two tiles, as a `Batch` needs."""
+    last = item(due, count - 1) if count > 0 else np.uint32(0)
+    for lane in range(2 * LANES):
+        due[np.uintp(count + lane)] = last
+
+
+@inline
 def rank(scores: Array, k: int) -> tuple[Any, Any, Any]:
     """For each lane: the best center, its score, and the second-best score."""
     best = second = splat(np.float32(REMOTE_SCORE), LANES)

@@ -74,7 +74,7 @@ def _pointer(builder: Any, data: Any, offset: Any, vector: Any) -> Any:
 def _call_llvm(builder: Any, name: str, *values: Any) -> Any:
     vector = values[0].type
     suffix = f"v{vector.count}{vector.element.intrinsic_name}"
-    kind = ir.FunctionType(vector, [vector] * len(values))
+    kind = ir.FunctionType(vector, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
     return builder.call(function, values)
 
@@ -289,6 +289,42 @@ def bits(_: Any, mask: Any) -> Any:
         return builder.zext(packed, ir.IntType(64))
 
     return types.int64(mask), build
+
+
+@intrinsic
+def gather(_: Any, array: Any, offsets: Any) -> Any:
+    """One element for each lane of `offsets`."""
+    kind = Vector(array.dtype, offsets.width)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, lanes = _data(context, builder, array, values[0]), context.get_value_type(kind)(None)
+        for lane in map(_INT32, range(kind.width)):
+            offset = builder.zext(builder.extract_element(values[1], lane), cgutils.intp_t)
+            lanes = builder.insert_element(lanes, builder.load(builder.gep(data, [offset])), lane)
+        return lanes
+
+    return kind(array, offsets), build
+
+
+@intrinsic
+def list_lanes(_: Any, array: Any, offset: Any, first: Any, mask: Any) -> Any:
+    """Write `first + lane` for each of the low 16 bits that is set, and return their number.
+
+    It writes 16 elements, whatever that number is.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = Vector(types.uint32, COLUMN_LANES)
+        numbers = _as_vector(context, builder, values[2], types.intp, kind)
+        numbers = builder.add(numbers, numbers.type(list(range(COLUMN_LANES))))
+        low = builder.trunc(values[3], ir.IntType(COLUMN_LANES))
+        chosen = builder.bitcast(low, ir.VectorType(ir.IntType(1), COLUMN_LANES))
+        packed = _call_llvm(builder, "experimental.vector.compress", numbers, chosen, numbers)
+        data = _data(context, builder, array, values[0])
+        builder.store(packed, _pointer(builder, data, values[1], packed.type), align=1)
+        return builder.zext(builder.ctpop(low), cgutils.intp_t)
+
+    return types.intp(array, types.intp, types.intp, types.int64), build
 
 
 @intrinsic

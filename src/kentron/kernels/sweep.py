@@ -13,40 +13,41 @@ from kentron.kernels.crew import share
 from kentron.kernels.data import MAX_BLOCK, Data
 from kentron.kernels.dense import squared_gap
 from kentron.kernels.jit import inline, inner, kernel, portable
-from kentron.kernels.memory import Array, empty, private, stack, zeros
-from kentron.kernels.panels import PANEL
-from kentron.kernels.screen import Batch, judge, rank, relative_error, settle
-from kentron.kernels.simd import LANES, bits, fma, item, load, lowest_bit, splat, store
+from kentron.kernels.memory import Array, empty, stack, zeros
+from kentron.kernels.movers import Movers, find_movers
+from kentron.kernels.scan import Scan, find_nearest, new_scan, scan_space
+from kentron.kernels.screen import Batch, pad_due
+from kentron.kernels.simd import (
+    COLUMN_LANES,
+    LANES,
+    bits,
+    gather,
+    item,
+    list_lanes,
+    load,
+    lowest_bit,
+    splat,
+    store,
+)
 
 _DUE_SIZE = MAX_BLOCK + 2 * LANES
 # Each update rounds a margin, so it is pushed down by more than rounding could push it up.
 _DOWN = np.float32(1 - 2.0**-22)
-_UP = 1 + 2.0**-20
+_UP, _UNDO = 1 + 2.0**-20, 1 - 2.0**-20
 
 
 class Labeling(NamedTuple):
     labels: Array
     margins: Array  # in the screen's units; empty where none are kept
     centers: Array  # those that the labels and margins refer to
-    moves: Array  # from the start of each block: a former label, over the row's offset
+    moves: Array  # from the start of each block: a row's offset, over its former label
     n_moves: Array  # for each block, in the last sweep
 
     @inline
     def move(self, start: int, number: int) -> tuple[int, int]:
         """A row that moved in the block at `start`, and its former label."""
         packed = item(self.moves, start + number)
-        return start + (packed & 0xFFFFFFFF), packed >> 32
-
-
-class Scan(NamedTuple):
-    """The centers in each form, and the threads' scratch space."""
-
-    panels: Any
-    targets: Any
-    tiles: Array
-    words: Array
-    scores: Array
-    coarse: bool
+        return start + (packed >> 32), packed & 0xFFFFFFFF
 
 
 @portable
@@ -63,18 +64,15 @@ def new_labeling(data: Data, k: int, keep_margins: bool) -> Labeling:
 
 @kernel
 def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) -> None:
-    rows = data.rows
-    shrink = empty(len(centers), np.float32)
-    _follow(labeling.centers, centers, rows.scale, shrink)
-    k, n_seats = len(centers), data.crew.size
-    coarse = rows.coarse_pays(k)
-    tiles = private(n_seats, rows.tile_size(LANES), np.float32)
-    words = private(n_seats, rows.tile_size(LANES) // 4 if coarse else 0, np.int32)
-    scores = private(n_seats, (k + PANEL) * LANES, np.float32)
-    scan = Scan(
-        rows.panels(centers, coarse), rows.single_targets(centers), tiles, words, scores, coarse
+    """With `record_moves`, the labels must be those of the last sweep, or have a NaN margin."""
+    movers = find_movers(
+        data, labeling.centers, centers, record_moves and len(labeling.margins) > 0
     )
-    share(data.crew, data.n_blocks, _sweep_block, (data, labeling, shrink, scan, record_moves))
+    shrink = empty(len(centers), np.float32)
+    _follow(labeling.centers, centers, data.rows.scale, shrink)
+    scan = new_scan(data, centers)
+    job = (data, labeling, shrink, scan, movers, scan_space(data, scan), record_moves)
+    share(data.crew, data.n_blocks, _sweep_block, job)
 
 
 @inner
@@ -94,87 +92,106 @@ def _follow(known: Array, centers: Array, scale: float, shrink: Array) -> None:
 
 @inner
 def _sweep_block(
-    block: int, seat: int, data: Data, labeling: Labeling, shrink: Array, scan: Scan, record: bool
+    block: int,
+    seat: int,
+    data: Data,
+    labeling: Labeling,
+    shrink: Array,
+    everyone: Scan,
+    movers: Movers,
+    spaces: Any,
+    record: bool,
 ) -> None:
-    rows, k = data.rows, len(shrink)
-    labels, margins, moves = labeling.labels, labeling.margins, labeling.moves
-    space, coarse = (scan.tiles[seat], scan.words[seat], scan.scores[seat]), scan.coarse
-    start, stop = data.span(block)
-    due, old, new = stack(_DUE_SIZE, np.uint32), stack(LANES, np.uint32), stack(LANES, np.uint32)
-    lanes = stack(LANES, np.float32)
+    rows, labels, margins = data.rows, labeling.labels, labeling.margins
+    tiles, words, scores = spaces
+    space, (start, stop) = (tiles[seat], words[seat], scores[seat]), data.span(block)
+    due, again = stack(_DUE_SIZE, np.uint32), stack(_DUE_SIZE, np.uint32)
+    new, lanes = stack(LANES, np.uint32), stack(LANES, np.float32)
 
-    n_due = _list_due(labels, margins, shrink, start, stop, due)
-    n_moves = first = 0
-    while first < n_due:
-        batch, in_use = Batch(start, due, first, k), (2 << min(LANES, n_due - first) - 1) - 1
-        if not _find_nearest(rows, batch, in_use, scan, space, coarse, new, lanes):
-            coarse = False  # eight bits cannot tell these centers apart
-            continue
-        for lane in range(LANES):
-            row = batch.row(lane)
-            old[lane] = item(labels, row)
-            if len(margins) > 0:
-                margins[np.uintp(row)] = lanes[lane]
-
-        moved = in_use & ~bits(load(old, 0, LANES) == load(new, 0, LANES))
-        while moved != 0:
-            lane, moved = lowest_bit(moved), moved & moved - 1
-            offset = item(due, first + lane)
-            labels[np.uintp(start + offset)] = item(new, lane)
-            if record:
-                moves[np.uintp(start + n_moves)] = np.int64(item(old, lane)) << 32 | offset
-                n_moves += 1
-        first += LANES
+    n_due, n_moves = _list_due(labels, margins, shrink, start, stop, due), 0
+    for stage in range(0 if movers.scan.k > 0 else 1, 2):
+        scan = movers.scan if stage == 0 else everyone
+        coarse, first, n_again = scan.coarse, 0, 0
+        pad_due(due, n_due)
+        while first < n_due:
+            batch = Batch(start, due, first, scan.k)
+            in_use = (2 << min(LANES, n_due - first) - 1) - 1
+            if not find_nearest(rows, batch, in_use, scan, space, coarse, new, lanes):
+                coarse = False  # eight bits cannot tell these centers apart
+                continue
+            for lane in range(LANES if stage == 0 else 0):
+                row = batch.row(lane)
+                own = np.intp(item(labels, row))
+                before = item(margins, row) + item(shrink, own) * _UNDO
+                label, margin = movers.decide(rows, row, own, before, new[lane], lanes[lane])
+                new[lane], lanes[lane] = label if label >= 0 else own, margin
+                again[n_again] = row - start
+                n_again += label < 0 and first + lane < n_due
+            n_moves = _write_back(labeling, batch, in_use, new, lanes, record, n_moves)
+            first += LANES
+        due, again, n_due = again, due, n_again
+    if movers.scan.k > 0:
+        _sort_moves(labeling.moves, start, start + n_moves)
     labeling.n_moves[block] = n_moves
 
 
 @inline
-def _find_nearest(
-    rows: Any,
+def _write_back(
+    labeling: Labeling,
     batch: Batch,
     in_use: int,
-    scan: Scan,
-    space: Any,
-    coarse: bool,
-    labels: Array,
-    margins: Array,
-) -> bool:
-    """Fill in each lane's label and margin. Coarse scores may fail to."""
-    (_, rounded), (_, _, scores) = scan.panels, space
-    lengths, doubt = rows.score(batch, scan.panels, space, coarse)
-    label, best, second = rank(scores, batch.k)
-    store(labels, 0, label)
-    patience = LANES * batch.k
-    if coarse:
-        for lane in range(LANES):
-            margins[lane] = rounded.radius(item(labels, lane))
-        best = fma(doubt * 2, load(margins, 0, LANES), best)
-        # About as many float64 distances as would cost what float32 scores do.
-        patience = patience * rows.n_columns // (12 * rows.n_columns + 1200)
-    margin, limit = judge(best, second, lengths, relative_error(rows.depth))
-    store(margins, 0, margin)
-    unsure = in_use & ~bits(splat(np.float32(0), LANES) < margin)
-    return unsure == 0 or settle(rows, batch, unsure, limit, scores, scan.targets, patience, labels)
+    new: Array,
+    new_margins: Array,
+    record: bool,
+    n_moves: int,
+) -> int:
+    """Return the block's new number of moves."""
+    labels, margins, old = labeling.labels, labeling.margins, stack(LANES, np.uint32)
+    for lane in range(LANES):
+        row = batch.row(lane)
+        old[lane] = item(labels, row)
+        if len(margins) > 0:
+            margins[np.uintp(row)] = new_margins[lane]
+    moved = in_use & ~bits(load(old, 0, LANES) == load(new, 0, LANES))
+    while moved != 0:
+        lane, moved = lowest_bit(moved), moved & moved - 1
+        row = batch.row(lane)
+        labels[np.uintp(row)] = item(new, lane)
+        if record:
+            packed = row - batch.start << 32 | item(old, lane)
+            labeling.moves[np.uintp(batch.start + n_moves)] = packed
+            n_moves += 1
+    return n_moves
+
+
+@inner
+def _sort_moves(moves: Array, start: int, stop: int) -> None:
+    """Into row order, so that the sums round the same with the shortcut as without."""
+    for end in range(start + 1, stop):
+        move, place = moves[end], end
+        while place > start and moves[place - 1] > move:
+            moves[place] = moves[place - 1]
+            place -= 1
+        moves[place] = move
 
 
 @inline
 def _list_due(
     labels: Array, margins: Array, shrink: Array, start: int, stop: int, due: Array
 ) -> int:
-    """Shrink the margins, and list the offsets of those that ran out, and two tiles of padding."""
-    n_due = 0
-    if len(margins):
+    """Shrink the margins, and list the offsets of those that ran out."""
+    if len(margins) == 0:
         for offset in range(stop - start):
-            row = start + offset
-            margin = item(margins, row) * _DOWN - item(shrink, item(labels, row))
-            margins[np.uintp(row)] = margin
-            due[np.uintp(n_due)] = offset
-            n_due += not margin > 0
-    else:
-        n_due = stop - start
-        for offset in range(n_due):
             due[offset] = offset
-    last = item(due, max(n_due - 1, 0))
-    for lane in range(2 * LANES):
-        due[np.uintp(n_due + lane)] = last
+        return stop - start
+    n_due, whole = 0, (stop - start) & -COLUMN_LANES
+    for offset in range(0, whole, COLUMN_LANES):
+        losses = gather(shrink, load(labels, start + offset, COLUMN_LANES))
+        left = load(margins, start + offset, COLUMN_LANES) * _DOWN - losses
+        store(margins, start + offset, left)
+        n_due += list_lanes(due, n_due, offset, ~bits(splat(np.float32(0), COLUMN_LANES) < left))
+    for offset in range(whole, stop - start):
+        margins[start + offset] = margins[start + offset] * _DOWN - shrink[labels[start + offset]]
+        due[n_due] = offset
+        n_due += not margins[start + offset] > 0
     return n_due
