@@ -85,7 +85,8 @@ def prototypes():
     title = "K-prototypes and k-modes: a whole fit from a data frame, with one start"
     heading(title, "Data", "Kentron", "kmodes", "Ratio", "Cost / kmodes'")
     ratios = []
-    for n, n_numbers, n_categories, k in (2000, 4, 4, 5), (10_000, 6, 4, 8), (50_000, 0, 12, 10):
+    shapes = (2000, 4, 4, 5), (10_000, 6, 4, 8), (5000, 0, 12, 10), (50_000, 0, 12, 10)
+    for n, n_numbers, n_categories, k in shapes:
         table, gamma = survey(n, n_numbers, n_categories, k), 0.5 if n_numbers else 1
         ours = partial(KPrototypes(k, gamma=gamma, random_state=0).fit, table)
         theirs = partial(kmodes.KModes(k, n_init=1, random_state=0).fit, table)

@@ -41,6 +41,17 @@ def test_equals_the_textbook(shape, n, d, k):
     assert_allclose(model.distances_, distances.min(axis=1), 1e-14)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_large_cluster_whose_sample_may_mislead(weighted):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(12_000, 35))
+    X[:, 1], X[:, 2], X[:, 3] = X[:, 1].round(), np.arange(len(X)) % 2, 7
+    X[::24, 20] += 100  # just the rows that are sampled
+    times = random.integers(1, 5, len(X)) if weighted else None
+    median = np.median(X.repeat(times, axis=0) if weighted else X, axis=0)
+    assert_array_equal(KMedians(1).fit(X, sample_weight=times).cluster_centers_[0], median)
+
+
 def test_each_column_has_its_own_median():
     model = KMedians(1).fit([[0, 9], [1, 0], [2, 5]])
     assert (model.cluster_centers_.tolist(), model.inertia_) == ([[1, 5]], 11)

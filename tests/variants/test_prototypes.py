@@ -70,6 +70,16 @@ def test_ways_to_name_the_categorical_columns(categorical):
     assert (list(model.categories_), model.gamma_, model.inertia_) == ([0, 1, 2], 1, 4)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_other_category_would_improve_a_center(seed):
+    X = np.random.default_rng(seed).integers(4, size=(300, 6))
+    model = KPrototypes(5, categorical="all", random_state=seed).fit(X)
+    for cluster, column, category in np.ndindex(5, 6, 4):
+        centers = model.cluster_centers_.copy()
+        centers[cluster, column] = category
+        assert costs(X, centers, 0, 1).min(axis=1).sum() >= model.inertia_
+
+
 def test_the_unit_of_the_numbers_changes_no_label():
     X = mixture(400, 4, 5, apart=1)
     X[:, 2:] = X[:, 2:].round()

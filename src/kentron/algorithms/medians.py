@@ -12,7 +12,8 @@ from kentron.backends.checks import is_sparse
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest, Totals
 from kentron.kernels import manhattan
-from kentron.kernels.quantiles import quantile, update_medians
+from kentron.kernels.medians import update_medians
+from kentron.kernels.quantiles import quantile
 
 
 def fit(

@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.algorithms import kmeans
-from kentron.algorithms.rule import Rule
+from kentron.algorithms.rule import Rule, Search, weights_of
 from kentron.backends.checks import as_matrix, as_weights, invalid, is_sparse, refuse_non_finite
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest
+from kentron.kernels.modes import trade_modes
 
 _DENSE_WIDTH = 8  # times that of the table; wider one-hot rows are kept sparse
+_MOST_TRADE_ROUNDS, _LARGEST_COST_TABLE = 20, 2**23
 _SMALL_CODES = 2**16
 _LEAST_GAMMA, _MOST_GAMMA = 1e-290, 1e290
 
@@ -160,6 +162,27 @@ class _OneHot(Rule):
         snapped[:, :n_numeric] = centers[:, :n_numeric]
         snapped[np.arange(len(centers))[:, None], n_numeric + self._modes(centers, height)] = height
         return snapped
+
+    def propose(
+        self, rows: LocalRows, centers: Array, search: Search, random: np.random.RandomState
+    ) -> Array:
+        centers = self.admit(rows, search(rows, centers))
+        if len(self._coded) and rows.shape[0] * len(centers) <= _LARGEST_COST_TABLE:
+            self._trade_modes(rows, centers)
+        return centers
+
+    def _trade_modes(self, rows: LocalRows, centers: Array) -> None:
+        """Change one category of one center at a time, while that pays."""
+        height, n_numeric = math.ldexp(self._height, rows.exponent), len(self._numeric)
+        places = (rows.matrix[:, n_numeric:] != 0).nonzero()[1]
+        places = places.reshape(rows.shape[0], -1).astype(np.intp)
+        costs = rows.inward(rows.all_distances(centers).T) ** 2
+        modes, weights = self._modes(centers, height), weights_of(rows).copy()
+        for _ in range(_MOST_TRADE_ROUNDS):
+            if not trade_modes(places, weights, self._sizes, 2 * height**2, modes, costs):
+                break
+        centers[:, n_numeric:] = 0
+        centers[np.arange(len(centers))[:, None], n_numeric + modes] = height
 
     def _modes(self, centers: Array, height: float) -> Array:
         """For each center and block, the place in `levels` of the first of its largest shares."""
