@@ -25,10 +25,10 @@ n, d, k = map(int, sys.argv[1:])
 def resident(field):
     return next(int(line.split()[1]) for line in open("/proc/self/status") if field in line) * 1024
 X = np.random.default_rng(0).random((n, d), np.float32)
-KMeans(64, max_iter=2).fit(X[:150_000]), KMeans(2).fit(X[:100])
+KMeans(k, tol=1e9).fit(X)  # loads the kernels
 open("/proc/self/clear_refs", "w").write("5")
 before = resident("VmRSS")
-KMeans(k, max_iter=100, tol=0.1).fit(X)
+KMeans(k).fit(X)
 print((resident("VmHWM") - before) / X.nbytes)
 """
 

@@ -127,7 +127,7 @@ class Dense(NamedTuple):
 
     @inline
     def outruns_cache(self) -> bool:
-        """Whether prefetching pays: the rows fill a few megabytes, and at most three share a line."""
+        """Whether prefetching pays: the rows fill megabytes, and at most three share a line."""
         line = per_cache_line(self.values)
         return self.values.size > 2**16 * line and 3 * self.n_columns >= line
 

@@ -43,7 +43,7 @@ class Movers(NamedTuple):
         to_mover = np.sqrt(rows.squared_distance(row, self.scan.targets, mover))
         gap = (abs(to_own - to_mover) - (to_own + to_mover) * _SAFELY * _SAFELY) * rows.scale
         spare = margin * (1 - _SAFELY) if margin > 0 else 0.0
-        label, gap = np.intp(self.numbers[mover]), gap * (1 - _SAFELY)
+        label, gap = self.numbers[mover], gap * (1 - _SAFELY)
         if margin != margin or not to_own < np.inf:
             return -1, 0.0
         if to_mover < to_own:
@@ -60,7 +60,7 @@ class Movers(NamedTuple):
 def find_movers(data: Data, known: Array, centers: Array, allowed: bool) -> Movers:
     """`known` are the centers of the last step, whose labels and margins must be at hand."""
     k, d = centers.shape
-    numbers, moved, count = empty(k, np.uint32), empty(k, np.uint8), 0
+    numbers, moved, count = empty(k, np.intp), empty(k, np.uint8), 0
     for center in range(k if allowed and k > _FEWEST_STILL else 0):
         differs = False
         for j in range(d):

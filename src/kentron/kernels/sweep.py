@@ -121,7 +121,7 @@ def _sweep_block(
                 continue
             for lane in range(LANES if stage == 0 else 0):
                 row = batch.row(lane)
-                own = np.intp(item(labels, row))
+                own = item(labels, row)
                 before = item(margins, row) + item(shrink, own) * _UNDO
                 label, margin = movers.decide(rows, row, own, before, new[lane], lanes[lane])
                 new[lane], lanes[lane] = label if label >= 0 else own, margin
