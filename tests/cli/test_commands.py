@@ -2,7 +2,6 @@ import csv
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kentron.cli import main
+from kentron.segmentation.methods import METHODS
 
 RNG = np.random.default_rng(0)
 KINDS = np.repeat([0, 1, 2], [50, 30, 20])
@@ -26,19 +25,6 @@ def shops(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with open("shops.csv", "w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([HEADER, *ROWS, ["Total", "$163,000", "", ""]])
-
-
-@pytest.fixture
-def kentron(capsys, monkeypatch):
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["kentron", *line.split()])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code or 0, *capsys.readouterr()
-
-    return run
 
 
 def in_new_process(line, code="", **options):
@@ -81,6 +67,19 @@ def test_assign_and_refit(kentron):
     assert json.loads(kentron("assign first shops.csv --json")[1])["labels"] == KINDS.tolist()
     assert kentron("cluster shops.csv --from first/model.npz -o second")[0] == 0
     assert [row[4] for row in rows_of("second/labels.csv")] == [r[4] for r in rows_of("again.csv")]
+
+
+def test_the_help_names_every_method(kentron):
+    out = kentron("cluster --help")[1]
+    assert all(name in out for name in METHODS)
+
+
+def test_trimmed_rows_are_counted_apart(kentron):
+    out = kentron("cluster shops.csv -k 3 --method trimmed --trim 0.1")[1]
+    assert "k = 3, by trimmed k-means (trim 0.1)." in out
+    assert re.search("-1 +10 +10%  in no cluster", out)
+    printed = json.loads(kentron("assign shops-segments shops.csv --json")[1])
+    assert (printed["method"], printed["unlabeled"], sum(printed["sizes"])) == ("trimmed", 10, 90)
 
 
 def test_earlier_results_are_not_clustered_on(kentron):
@@ -145,7 +144,7 @@ def test_control_characters_do_not_reach_the_terminal(kentron):
     assert "?[2Jx" in kentron("cluster odd.csv -k 2")[1]
 
 
-@pytest.mark.parametrize("command", ["", "cluster", "assign", "choose-k"])
+@pytest.mark.parametrize("command", ["", "cluster", "assign", "choose-k", "sites"])
 def test_help_has_examples(kentron, command):
     status, out, _ = kentron(f"{command} --help")
     assert status == 0
@@ -154,7 +153,9 @@ def test_help_has_examples(kentron, command):
 
 def test_every_run_gives_the_same_files_and_loads_no_heavy_library(kentron):
     kentron("cluster shops.csv -o first")
-    code = "print({'sklearn', 'matplotlib', 'pandas'} & set(sys.modules))"
+    unused = {"sklearn", "matplotlib", "pandas", "kentron.algorithms.sites"}
+    unused |= {f"kentron.algorithms.{m.module}" for m in METHODS.values() if m.module != "kmeans"}
+    code = f"print({unused} & set(sys.modules))"
     environment = os.environ | {"OMP_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
     assert in_new_process("cluster shops.csv -o second", code, env=environment).endswith(b"set()\n")
     for name in ("labels.csv", "report.html", "model.npz"):

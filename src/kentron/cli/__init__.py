@@ -1,5 +1,5 @@
 """The command: parse, call, print."""
 
-from kentron.cli.app import main
+from kentron.cli.running import main
 
 __all__ = ["main"]

@@ -1,10 +1,6 @@
 """The commands. The library is imported inside each, so that --help answers at once."""
 
-import atexit
-import gc
-import io
 import re
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,7 +20,7 @@ _CHOICES = (
 
 
 def _given(context: typer.Context, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: value for name in names if (value := context.params[name]) not in (None, [])}
+    return {name: value for name in names if (value := context.params.get(name)) not in (None, [])}
 
 
 def _examples(*lines: str) -> str:
@@ -43,6 +39,7 @@ def _print_version(is_wanted: bool) -> None:
     epilog=_examples(
         "kentron cluster customers.xlsx",
         "kentron assign customers-segments/model.npz new.csv -o labeled.csv",
+        "kentron sites cities.csv -k 5 --weight population",
     )
 )
 def kentron(
@@ -59,6 +56,7 @@ def kentron(
         "kentron cluster shops.csv -k 5 --ignore region,manager -o segments",
         "kentron cluster tickets.csv --text message -k 20",
         "kentron cluster meters.parquet --shape",
+        "kentron cluster orders.csv --method trimmed --trim 0.02",
         "kentron cluster june.csv --from may-segments/model.npz",
     )
 )
@@ -85,13 +83,21 @@ def cluster(
     ] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
+    method: options.Method = None,
+    trim: options.Trim = None,
+    min_size: options.MinSize = None,
+    max_size: options.MaxSize = None,
+    kernel: options.Kernel = None,
+    gamma: options.Gamma = None,
+    max_std: options.MaxStd = None,
+    min_distance: options.MinDistance = None,
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     text: options.Text = None,
     weight: options.Weight = None,
-    scale: options.Scale = "standard",
-    outliers: options.Outliers = "clip",
+    scale: options.Scale = None,
+    outliers: options.Outliers = None,
     log: options.Log = True,
     curves: options.Curves = None,
     shape: options.Shape = False,
@@ -104,17 +110,15 @@ def cluster(
 ) -> None:
     """Cluster a table's rows. Writes labels.csv, report.html and model.npz."""
     from kentron.segmentation import segment
+    from kentron.segmentation.methods import OPTIONS
     from kentron.segmentation.result import FILE_NAMES
     from kentron.tables.writing import check_targets
 
-    stem = (
-        "stdin" if file == "-" else re.sub(r"(\.[^.]+)?(\.(gz|bz2|xz|zip))?$", "", Path(file).name)
-    )
-    folder = output or Path(f"{stem}-segments")
+    folder = output or _folder_for(file, "segments")
     paths = [folder / name for name in FILE_NAMES]
     check_targets(paths, [_input_path(file), from_model])
     with progress_bar() as progress:
-        given = _given(context, _CHOICES + _READING)
+        given = _given(context, ("method", *OPTIONS, *_CHOICES, *_READING))
         result = segment(file, k, from_model=from_model, seed=seed, progress=progress, **given)
         result.save(folder, progress)
     printing.print_segments(result, paths, as_json)
@@ -177,8 +181,8 @@ def choose_k(
     categorical: options.Categorical = None,
     text: options.Text = None,
     weight: options.Weight = None,
-    scale: options.Scale = "standard",
-    outliers: options.Outliers = "clip",
+    scale: options.Scale = None,
+    outliers: options.Outliers = None,
     log: options.Log = True,
     curves: options.Curves = None,
     shape: options.Shape = False,
@@ -199,38 +203,66 @@ def choose_k(
     with progress_bar() as progress:
         table = read_table(file, Reading(**_given(context, _READING)))
         prepared = prepare(table, Choices(**_given(context, _CHOICES)))
-        choice = sweep(prepared, max_k, seed, progress)
+        choice = sweep(prepared.X, prepared.fitting_weights, max_k, seed, progress)
     printing.print_choice(choice, prepared, as_json)
+
+
+@app.command(
+    epilog=_examples(
+        "kentron sites customers.csv -k 3",
+        "kentron sites cities.csv -k 5 --weight population --candidates rows",
+        "kentron sites orders.xlsx -k 2 --candidates warehouses.csv",
+    )
+)
+def sites(
+    context: typer.Context,
+    file: options.File,
+    k: Annotated[int, typer.Option("-k", "--sites", metavar="K", help="How many sites.")],
+    weight: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Each row's demand. Default: 1.")
+    ] = None,
+    candidates: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Where a site may be: a table of places, or 'rows'. Default: anywhere.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="DIR", help="Where to write. Default: NAME-sites."),
+    ] = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    latitude: options.Coordinate = None,
+    longitude: options.Coordinate = None,
+    sheet: options.Sheet = None,
+    header_row: options.HeaderRow = None,
+    separator: options.Separator = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Choose where to put stores or depots. Writes labels.csv, sites.geojson and map.png."""
+    from kentron.segmentation.siting import FILE_NAMES, site_table
+    from kentron.tables.writing import check_targets
+
+    folder = output or _folder_for(file, "sites")
+    paths = [folder / name for name in FILE_NAMES]
+    inputs = [_input_path(file), _input_path(candidates) if candidates else None]
+    check_targets(paths, inputs)
+    with progress_bar() as progress:
+        progress("Choosing sites", 0, None)
+        given = _given(context, ("weight", "candidates", "latitude", "longitude", *_READING))
+        siting = site_table(file, k, seed=seed, **given)
+        progress("Writing", 0, None)
+        siting.save(folder, inputs)
+    printing.print_sites(siting, paths, as_json)
 
 
 def _input_path(file: str) -> Path:
     return Path("/dev/stdin" if file == "-" else file)
 
 
-def main() -> None:
-    """Run the command. A mistake ends in one line on standard error and a non-zero status."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
-    # Imports make many objects and no garbage: collecting less saves a tenth of a short run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    if hasattr(signal, "SIGPIPE"):  # End quietly when a reader such as head has seen enough.
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    try:
-        sys.exit(app(standalone_mode=False))
-    except typer.TyperException as error:
-        message, status = error.format_message(), 2
-        message += " See --help." if message else ""
-    except OSError as error:
-        message, status = (
-            f"{error.filename}: {error.strerror}." if error.filename else str(error),
-            1,
-        )
-    except MemoryError:
-        message, status = "There is not enough memory. Use fewer rows or --columns.", 1
-    except ValueError as error:
-        message, status = str(error), 1
-    if message:
-        print(f"kentron: {printing.printable(message)}", file=sys.stderr)
-    sys.exit(status)
+def _folder_for(file: str, ending: str) -> Path:
+    stem = re.sub(r"(\.[^.]+)?(\.(gz|bz2|xz|zip))?$", "", Path(file).name)
+    return Path(f"{'stdin' if file == '-' else stem}-{ending}")

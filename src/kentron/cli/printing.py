@@ -11,12 +11,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from kentron.tables.wording import count, listing, number, percent
+from kentron.tables.wording import count, km, listing, number, percent
 
 if TYPE_CHECKING:
     from kentron.segmentation import Assignment, Model, Segmentation
     from kentron.segmentation.prepared import Prepared
+    from kentron.segmentation.siting import Siting
     from kentron.selection.choice import Choice
+    from kentron.tables.columns import Floats, Indices
     from kentron.tables.preparation import Treatment
 
 _LINE = 100
@@ -48,14 +50,17 @@ def print_segments(result: Segmentation, paths: list[Path], as_json: bool) -> No
             files=[str(path) for path in paths],
         )
         return
+    is_plain = result.model.method == "kmeans"
+    modes = [f"Modes of cluster {cluster}: {text}" for cluster, text in enumerate(result.modes)]
     _print(
         [
             *_preparation_lines(result.prepared, result.treatments),
             "",
-            f"k = {result.k}.",
+            f"k = {result.k}." if is_plain else f"k = {result.k}, by {result.method}.",
             *textwrap.wrap(result.reason, _LINE),
             "",
-            *_cluster_lines(result.sizes.tolist(), result.descriptions),
+            *_cluster_lines(result.labels, result.descriptions, result.prepared.weights),
+            *modes,
             "",
             *_outlier_lines(result.assignment),
             f"Wrote {paths[0].name}, {paths[2].name} and the report: {paths[1]}",
@@ -72,7 +77,7 @@ def print_assignment(
     elif path is None:  # Standard output holds the table.
         _print([*assignment.notes, *_outlier_lines(assignment)], sys.stderr)
     else:
-        clusters = _cluster_lines(fields["sizes"], model.names)
+        clusters = _cluster_lines(assignment.labels, model.names)
         _print([*assignment.notes, *clusters, *_outlier_lines(assignment), f"Wrote {path}"])
 
 
@@ -109,13 +114,54 @@ def print_choice(choice: Choice, prepared: Prepared, as_json: bool) -> None:
     )
 
 
-def _assignment_fields(assignment: Assignment, model: Model) -> dict[str, Any]:
-    import numpy as np
+def print_sites(siting: Siting, paths: list[Path], as_json: bool) -> None:
+    found, demand = siting.found, siting.demand
+    lines = found.summary(siting.names)
+    if as_json:
+        _print_json(
+            rows=len(demand.has_place),
+            k=len(lines),
+            sizes=[line["places"] for line in lines],
+            features=demand.coordinates,
+            mean_km=found.mean_km,
+            p95_km=found.p95_km,
+            sites=lines,
+            notes=siting.notes,
+            files=[str(path) for path in paths],
+        )
+        return
+    header = ["site", "latitude", "longitude", "rows", "demand", "share", "mean", "95% within"]
+    rows = [
+        [
+            *(str(line["site"]), f"{line['latitude']:.4f}", f"{line['longitude']:.4f}"),
+            *(f"{line['places']:,}", number(line["demand"], 1), percent(line["share"])),
+            *("" if line[key] is None else km(line[key]) for key in ("mean_km", "p95_km")),
+        ]
+        for line in lines
+    ]
+    _print(
+        [
+            f"{demand.table.name}: {count(len(demand.places), 'place')}, "
+            f"from the columns {' and '.join(demand.coordinates)}.",
+            *siting.notes,
+            "",
+            *_aligned([header, *rows], ["", *(line.get("name", "") for line in lines)]),
+            "",
+            f"The demand lies {number(found.mean_km, 0.1)} km from its site on average, "
+            f"and 95% of it within {number(found.p95_km, 0.1)} km.",
+            f"Wrote {paths[0].name}, {paths[1].name} and the map: {paths[2]}",
+        ]
+    )
 
+
+def _assignment_fields(assignment: Assignment, model: Model) -> dict[str, Any]:
+    *sizes, n_unlabeled = _totals(assignment.labels, model.k)
     return {
         "rows": len(assignment.labels),
         "k": model.k,
-        "sizes": np.bincount(assignment.labels, minlength=model.k).tolist(),
+        "method": model.method,
+        "sizes": sizes,
+        "unlabeled": n_unlabeled,
         "features": model.features,
         "names": model.names,
         "outliers": int(assignment.outliers.sum()),
@@ -144,12 +190,27 @@ def _preparation_lines(prepared: Prepared, treatments: list[Treatment]) -> list[
     return lines + findings
 
 
-def _cluster_lines(sizes: list[int], names: list[str]) -> list[str]:
-    total = sum(sizes)
-    rows = [
-        [str(cluster), f"{size:,}", percent(size / total)] for cluster, size in enumerate(sizes)
+def _totals(labels: Indices, k: int, weights: Floats | None = None) -> list[Any]:
+    """Of each cluster, and last of the label -1."""
+    import numpy as np
+
+    return np.bincount(labels % (k + 1), weights, k + 1).tolist()
+
+
+def _cluster_lines(labels: Indices, names: list[str], weights: Floats | None = None) -> list[str]:
+    k = len(names)
+    sizes = _totals(labels, k)
+    columns = [
+        ["cluster", *map(str, range(k)), "-1"],
+        ["rows", *(f"{size:,}" for size in sizes)],
+        ["share", *(percent(size / len(labels)) for size in sizes)],
     ]
-    return _aligned([["cluster", "rows", "share"], *rows], ["what sets it apart", *names])
+    if weights is not None:
+        shares = _totals(labels, k, weights / weights.sum())
+        columns.append(["weight", *map(percent, shares)])
+    rows = list(map(list, zip(*columns, strict=True)))
+    lines = _aligned(rows, ["what sets it apart", *names, "in no cluster"])
+    return lines if sizes[-1] else lines[:-1]
 
 
 def _outlier_lines(assignment: Assignment) -> list[str]:

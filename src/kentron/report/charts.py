@@ -10,13 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kentron.report.content import Content, Verdict
+from kentron.report.content import Verdict
 from kentron.tables import wording
 from kentron.tables.columns import Floats
-from kentron.tables.preparation import title
-from kentron.tables.profiles import CurveProfile, NumberProfile
-
-MAP_ROWS = 3000
+from kentron.tables.profiles import CurveProfile
 
 
 class Axis(NamedTuple):
@@ -64,85 +61,6 @@ class Chart(NamedTuple):
     y: Axis
     paths: list[Path]
     markers: Sequence[Marker] = ()
-
-
-def cluster_map(content: Content) -> Chart:
-    """The rows in their own units where they have two numbers, else along two main directions."""
-    groups = content.groups
-    most = np.maximum(
-        MAP_ROWS * groups.sizes // len(groups.labels), min(20, MAP_ROWS // groups.k + 1)
-    )
-    samples = [groups.sample(cluster, most[cluster]) for cluster in range(groups.k)]
-    rows = np.concatenate(samples)
-    numbers = [p for p in content.profiles if p.is_used and isinstance(p, NumberProfile)]
-    if len(numbers) == content.X.shape[1] == 2 and not any(p.ruler.log_unit for p in numbers):
-        points, centers = (
-            features * [p.ruler.spread for p in numbers] + [p.ruler.center for p in numbers]
-            for features in (content.X[rows], content.centers)
-        )
-        x, y = (Axis.around(points[:, i], p.name, p.show) for i, p in enumerate(numbers))
-        heading = "Each dot is a row."
-    else:
-        points, centers, labels, share = _project(content, content.X[rows])
-        x, y = map(Axis.around, points.T, labels)
-        heading = (
-            "Each dot is a row, placed along the two directions in which rows differ most. They "
-            f"show {wording.percent(share)} of the differences"
-            + ("." if share > 0.9 else ", so clusters that overlap here may still lie apart.")
-        )
-    if len(rows) < len(groups.labels):
-        heading += f" {len(rows):,} rows are drawn."
-    paths = [
-        Path("dots", cluster, "".join(f"M{spot}h.01" for spot in _spots(x, y, *part.T)))
-        for cluster, part in enumerate(np.split(points, np.cumsum([len(s) for s in samples])[:-1]))
-    ]
-    markers = [
-        Marker(float(x.place(a)), float(y.place(b)), cluster)
-        for cluster, (a, b) in enumerate(centers if groups.k <= 30 else ())
-    ]
-    return Chart(heading, x, y, paths, markers)
-
-
-def _project(content: Content, sample: Floats) -> tuple[Floats, Floats, list[str], float]:
-    mean = sample.mean(axis=0)
-    centered = sample - mean
-    size = np.abs(centered).max() or 1.0
-    if sample.shape[1] == 1:  # One feature gives a strip; spread it so that the dots show.
-        points = np.column_stack([centered, np.random.default_rng(0).uniform(-1, 1, len(sample))])
-        centers = np.column_stack([content.centers - mean, np.zeros(len(content.centers))])
-        return points, centers, [f"{title(content.preparation.encoders[0])} →", ""], 1.0
-    directions = _main_directions(centered / size)
-    points = centered @ directions
-    share = float(((points / size) ** 2).sum() / (((centered / size) ** 2).sum() or 1))
-    labels = [_direction_label(content, direction) for direction in directions.T]
-    return points, (content.centers - mean) @ directions, labels, share
-
-
-def _main_directions(centered: Floats) -> Floats:
-    """The first two principal components, by subspace iteration, which suits wide tables too."""
-    basis = np.random.default_rng(0).normal(size=(centered.shape[1], min(8, centered.shape[1])))
-    for _ in range(8):
-        basis = np.linalg.qr(centered.T @ (centered @ basis)).Q
-    projected = centered @ basis
-    directions = basis @ np.linalg.eigh(projected.T @ projected).eigenvectors[:, :-3:-1]
-    return directions * np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])
-
-
-def _direction_label(content: Content, direction: Floats) -> str:
-    """Name a direction by the number columns that weigh most in it."""
-    encoders = content.preparation.encoders
-    starts = np.cumsum([0, *(encoder.width for encoder in encoders)])
-    loadings = [
-        (direction[s], e) for s, e in zip(starts, encoders, strict=False) if e.role == "number"
-    ]
-    strongest = sorted(loadings, key=lambda pair: -abs(pair[0]))[:2]
-    phrases = []
-    for loading, encoder in strongest:
-        is_date = content.preparation.spellings[encoder.names[0]].kind == "date"
-        word = (("earlier", "later") if is_date else ("lower", "higher"))[int(loading > 0)]
-        if abs(loading) > 0.5 * np.abs(direction).max():
-            phrases.append(f"{word} {wording.shortened(title(encoder), 24)}")
-    return ", ".join(phrases) + " →" if phrases else ""
 
 
 def score_charts(verdict: Verdict) -> list[Chart]:
@@ -203,9 +121,9 @@ def curve_charts(profile: CurveProfile, clusters: range) -> list[Chart]:
     ]
 
 
-def _spots(x: Axis, y: Axis, across: Floats, up: Floats) -> list[str]:
+def spots(x: Axis, y: Axis, across: Floats, up: Floats) -> list[str]:
     return [f"{a:g} {100 - b:.4g}" for a, b in zip(x.place(across), y.place(up), strict=True)]
 
 
 def _line(style: str, cluster: int | None, x: Axis, y: Axis, across: Floats, up: Floats) -> Path:
-    return Path(style, cluster, "M" + "L".join(_spots(x, y, across, up)))
+    return Path(style, cluster, "M" + "L".join(spots(x, y, across, up)))

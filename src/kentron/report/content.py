@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kentron.tables.columns import Floats
+from kentron.tables.groups import Groups
 from kentron.tables.preparation import Preparation, Treatment
-from kentron.tables.profiles import Groups, Profile
+from kentron.tables.profiles import Profile
 from kentron.tables.table import Table
 
 
@@ -39,7 +40,8 @@ class Content:
     treatments: list[Treatment]
     preparation: Preparation
     X: Floats
-    centers: Floats
+    method: str
+    modes: list[str]
     distances: Floats
     outliers: NDArray[np.bool_]
     stability: Stability

@@ -1,10 +1,10 @@
 """Fill the report's template. Jinja escapes every value, so a cell's text stays text."""
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kentron.report import cards, charts
 from kentron.report.content import Content
+from kentron.report.map import cluster_map
 from kentron.tables import wording
 from kentron.tables.comparison import side_by_side
 
@@ -36,8 +36,8 @@ def render(content: Content) -> str:
         compared=side_by_side(content.profiles, groups.k)[:_MOST_COMPARED_ROWS]
         if groups.k <= _MOST_SIDE_BY_SIDE
         else [],
-        explained=_share_explained(content),
-        map=charts.cluster_map(content),
+        n_unlabeled=len(groups.members[-1]),
+        map=cluster_map(content),
         score_charts=charts.score_charts(content.verdict),
         color=_color,
         firmness=firmness,
@@ -54,14 +54,8 @@ def firmness(overlap: float) -> str:
 def _color(cluster: int | None) -> str:
     if cluster is None:
         return "#1c2430"
+    if cluster < 0:
+        return "#a3abb6"
     if cluster < len(_COLORS):
         return _COLORS[cluster]
     return f"hsl({cluster * 137.5 % 360:.0f} 55% {34 + 6 * (cluster % 3)}%)"
-
-
-def _share_explained(content: Content) -> float:
-    """The share of the prepared columns' variance that lies between the clusters."""
-    totals, centers = content.groups.totals, content.centers
-    between = totals @ ((centers - totals @ centers / totals.sum()) ** 2).sum(axis=1)
-    within = np.average(content.distances**2, weights=content.groups.weights) * totals.sum()
-    return float(between / (between + within)) if between else 0.0

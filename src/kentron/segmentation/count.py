@@ -6,43 +6,48 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kentron.report.content import Verdict
-from kentron.segmentation.prepared import Prepared
 from kentron.segmentation.progress import Progress
 from kentron.tables.columns import Floats
 
 if TYPE_CHECKING:
     from kentron.selection.choice import Choice
 
-_MOST_SEGMENTS, _FEW_SEGMENTS = 10, 4
+MOST_SEGMENTS, _FEW_SEGMENTS = 10, 4
 _FEWEST_ROWS_EACH = 3
 _WEAKEST_SILHOUETTE = 0.25
 _SLIGHTEST_ELBOW = 1.3
 
 
-def sweep(prepared: Prepared, most: int | None, seed: int, progress: Progress) -> "Choice":
+def n_counted(X: Floats, weights: Floats | None) -> int:
+    return len(X) if weights is None else int(np.count_nonzero(weights))
+
+
+def sweep(
+    X: Floats, weights: Floats | None, most: int | None, seed: int, progress: Progress
+) -> "Choice":
     """Run `choose_k` from 1 to `most`, or as far as it sees fit."""
     from kentron.selection import choose_k
 
-    n_rows = prepared.n_fitted
+    n_rows = n_counted(X, weights)
     if n_rows < 3:
         raise ValueError("The rows are too few to choose k from. Give it with -k.")
     ks = None if most is None else range(1, min(most, n_rows - 1) + 1)
     done = count(1)
     return choose_k(
-        prepared.X,
+        X,
         ks,
-        sample_weight=prepared.fitting_weights,
+        sample_weight=weights,
         random_state=seed,
         on_k=lambda _: progress("Choosing k", next(done), len(ks) if ks else None),
     )
 
 
 def choose_count(
-    prepared: Prepared, seed: int, progress: Progress
+    X: Floats, weights: Floats | None, seed: int, progress: Progress
 ) -> tuple[Verdict, Floats | None]:
     """Choose a count that a person can act on. Also return its centers, if they are at hand."""
-    most = min(_MOST_SEGMENTS, max(2, prepared.n_fitted // _FEWEST_ROWS_EACH))
-    choice = sweep(prepared, most, seed, progress)
+    most = min(MOST_SEGMENTS, max(2, n_counted(X, weights) // _FEWEST_ROWS_EACH))
+    choice = sweep(X, weights, most, seed, progress)
     if choice.k == 1:
         k = choice.runner_up or 2
         if not choice.table["elbow"][k - 1] >= _SLIGHTEST_ELBOW:
@@ -57,6 +62,6 @@ def choose_count(
     is_continuum = choice.weak and choice.table["silhouette"][choice.k - 1] < _WEAKEST_SILHOUETTE
     if is_continuum:
         reason += " Some clusters shade into each other: read them as a split of a continuum."
-    if choice.k >= _MOST_SEGMENTS - 3 * choice.weak:
+    if choice.k >= MOST_SEGMENTS - 3 * choice.weak:
         reason += f" Only up to {most} were tried; kentron choose-k looks further."
     return Verdict(choice.k, reason, bool(is_continuum), choice.table), choice.centers

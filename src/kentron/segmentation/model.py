@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kentron.algorithms import kmeans
+from kentron.segmentation.methods import METHODS, Options, Stored
 from kentron.tables.columns import Floats, Indices
 from kentron.tables.preparation import Preparation
 from kentron.tables.reading import read_table
@@ -25,6 +25,7 @@ class Assignment:
     ----------
     labels, distances : ndarray
         Each record's cluster, and its distance from that center on the prepared scale.
+        A record that is trimmed, or that lacks its place, has the label -1.
     outliers : ndarray of bool
         Whether the record holds a wild value or lies far from every center.
     notes : tuple of str
@@ -49,7 +50,7 @@ class Assignment:
         write_whole({Path(path): self.write}, [self.table.path])
 
     def _results(self) -> pl.DataFrame:
-        distances = pl.Series(self.distances).round_sig_figs(5)
+        distances = pl.Series(self.distances, nan_to_null=True).round_sig_figs(5)
         return pl.DataFrame(
             {"cluster": self.labels, "distance": distances, "outlier": self.outliers}
         )
@@ -66,6 +67,9 @@ class Model:
     centers: Floats
     reach: Floats  # How far from each center a row may lie before it is an outlier.
     names: list[str]
+    method: str
+    options: Options
+    stored: Stored  # What the method needs, beside the centers, to label rows.
     path: Path | None = None
 
     @property
@@ -86,12 +90,26 @@ class Model:
         table = read_table(table, Reading(**reading))
         columns = self.preparation.read(table)
         X, is_wild = self.preparation.transform(columns)
-        nearest = kmeans.predict(X, self.centers)
-        outliers = is_wild | (nearest.distances > self.reach[nearest.labels])
+        nearest = METHODS[self.method].predict(X, self.centers, self.stored)
+        labels, distances = without_placeless(*nearest, self.preparation, is_wild)
         findings = [line for done in self.preparation.treatments(columns) for line in done.lines()]
-        return Assignment(
-            table, nearest.labels, nearest.distances, outliers, (*table.notes, *findings)
-        )
+        outliers = self.flag(labels, distances, is_wild)
+        return Assignment(table, labels, distances, outliers, (*table.notes, *findings))
+
+    def flag(
+        self, labels: Indices, distances: Floats, is_wild: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """Which rows are outliers."""
+        return is_wild | (labels < 0) | (distances > self.reach[labels])
 
     def __repr__(self) -> str:
-        return f"Model(k={self.k}, features={self.features})"
+        return f"Model(k={self.k}, method={self.method!r}, features={self.features})"
+
+
+def without_placeless(
+    labels: Indices, distances: Floats, preparation: Preparation, is_wild: NDArray[np.bool_]
+) -> tuple[Indices, Floats]:
+    """A missing number can be filled in, but a missing place cannot."""
+    if not preparation.is_of_places:
+        return labels.astype(np.intp), distances
+    return np.where(is_wild, -1, labels).astype(np.intp), np.where(is_wild, np.nan, distances)

@@ -10,10 +10,12 @@ from typing import IO, Any
 
 import numpy as np
 
+from kentron.segmentation.methods import METHODS
 from kentron.segmentation.model import Model
 from kentron.tables.columns import Spelling
 from kentron.tables.curves import CurveEncoder
 from kentron.tables.encoders import CategoryEncoder, Encoder, NumberEncoder
+from kentron.tables.places import PlaceEncoder
 from kentron.tables.preparation import Preparation
 from kentron.tables.scaling import Ruler
 from kentron.tables.text import TextEncoder
@@ -21,7 +23,8 @@ from kentron.tables.text import TextEncoder
 FORMAT_VERSION = 1
 
 _ENCODERS: dict[str, Any] = {
-    encoder.role: encoder for encoder in (NumberEncoder, CategoryEncoder, CurveEncoder, TextEncoder)
+    encoder.role: encoder
+    for encoder in (NumberEncoder, CategoryEncoder, CurveEncoder, TextEncoder, PlaceEncoder)
 }
 _DAMAGE = (
     ValueError,
@@ -36,6 +39,7 @@ _DAMAGE = (
 
 def write_model(model: Model, file: IO[bytes]) -> None:
     arrays: dict[str, Any] = {"centers": model.centers, "reach": model.reach}
+    arrays |= {f"method.{name}": value for name, value in model.stored.items()}
     encoders = []
     for position, encoder in enumerate(model.preparation.encoders):
         fields: dict[str, Any] = {"role": encoder.role}
@@ -46,7 +50,8 @@ def write_model(model: Model, file: IO[bytes]) -> None:
                 fields[name] = asdict(value) if isinstance(value, Ruler) else value
         encoders.append(fields)
     description = {
-        "method": "kmeans",
+        "method": model.method,
+        "options": {name: np.asarray(value).item() for name, value in model.options.items()},
         "names": model.names,
         "columns": {name: asdict(how) for name, how in model.preparation.spellings.items()},
         "encoders": encoders,
@@ -97,7 +102,11 @@ def _rebuild(arrays: dict[str, Any], path: Path) -> Model:
     preparation = Preparation(
         encoders, spellings, description["weight"], description["keeps_outliers"]
     )
-    model = Model(preparation, arrays["centers"], arrays["reach"], description["names"], path)
+    names, method, options = (description[key] for key in ("names", "method", "options"))
+    stored = {name: arrays[f"method.{name}"][()] for name in METHODS[method].stores}
+    model = Model(
+        preparation, arrays["centers"], arrays["reach"], names, method, options, stored, path
+    )
     if model.centers.shape != (len(model.names), preparation.width) or len(model.reach) != model.k:
         raise ValueError("The centers do not fit the preparation.")
     return model

@@ -1,6 +1,6 @@
 """A table made ready for fitting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,14 +30,10 @@ class Prepared:
         """How much each row counts in placing the centers. Wild rows only get a label."""
         weights = np.ones(len(self.X)) if self.weights is None else self.weights
         wild_share = weights[self.is_wild].sum() / weights.sum()
-        if self.preparation.keeps_outliers or not 0 < wild_share <= _MOST_HELD_OUT:
-            return self.weights
-        return np.where(self.is_wild, 0, weights)
-
-    @property
-    def n_fitted(self) -> int:
-        weights = self.fitting_weights
-        return len(self.X) if weights is None else int(np.count_nonzero(weights))
+        is_held_out = not self.preparation.keeps_outliers and wild_share <= _MOST_HELD_OUT
+        if wild_share and (is_held_out or self.preparation.is_of_places):
+            return np.where(self.is_wild, 0, weights)
+        return self.weights
 
     def treatments(self) -> list[Treatment]:
         """What was done to each column: first those that were used."""
@@ -48,12 +44,15 @@ class Prepared:
         ]
 
 
-def prepare(table: Table, choices: Choices, earlier: Preparation | None = None) -> Prepared:
+def prepare(
+    table: Table, choices: Choices, earlier: Preparation | None = None, fits_all_rows: bool = False
+) -> Prepared:
     """Learn a preparation from the table, or apply an `earlier` one."""
     if earlier is None:
         columns = read_columns(table)
         roles = choose_roles(table, columns, choices)
         preparation = Preparation.fit(columns, roles, choices)
+        preparation = replace(preparation, keeps_outliers=True) if fits_all_rows else preparation
     elif choices != Choices():
         raise ValueError(
             "--from prepares the columns as its model did, so it takes no options about columns."

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kentron.report.content import Content, Stability, Verdict
+from kentron.segmentation.methods import METHODS
 from kentron.segmentation.model import Assignment, Model
 from kentron.segmentation.model_file import write_model
 from kentron.segmentation.prepared import Prepared
@@ -19,8 +20,10 @@ from kentron.segmentation.progress import Progress, silent
 from kentron.segmentation.stability import measure_stability
 from kentron.tables.columns import Floats, Indices
 from kentron.tables.comparison import summary_frame
+from kentron.tables.groups import Groups
+from kentron.tables.naming import name_modes
 from kentron.tables.preparation import Treatment
-from kentron.tables.profiles import Groups, Profile
+from kentron.tables.profiles import Profile
 from kentron.tables.writing import write_whole
 
 FILE_NAMES = ("labels.csv", "report.html", "model.npz")
@@ -80,6 +83,20 @@ class Segmentation:
     def features(self) -> list[str]:
         return self.model.features
 
+    @property
+    def modes(self) -> list[str]:
+        """Each cluster's modes in words, if the method has modes for centers."""
+        has_modes = METHODS[self.model.method].has_modes
+        return name_modes(self.column_profiles, self.k) if has_modes else []
+
+    @property
+    def method(self) -> str:
+        """The method and its options, in words."""
+        options = ", ".join(
+            f"{name.replace('_', ' ')} {v}" for name, v in self.model.options.items()
+        )
+        return METHODS[self.model.method].title + (f" ({options})" if options else "")
+
     @cached_property
     def profiles(self) -> pl.DataFrame:
         """One row a cluster: its name and size, then each column's mean or commonest level."""
@@ -92,7 +109,7 @@ class Segmentation:
 
     def stability(self, progress: Progress = silent) -> Stability:
         """Measure how well each cluster survives resampling."""
-        return measure_stability(self.prepared, self.groups, self.seed, progress)
+        return measure_stability(self.model, self.prepared, self.groups, self.seed, progress)
 
     def assign(self, table: Any, **reading: Any) -> Assignment:
         """Label new rows, as `Model.assign` does."""
@@ -117,7 +134,8 @@ class Segmentation:
                 treatments=self.treatments,
                 preparation=self.model.preparation,
                 X=self.prepared.X,
-                centers=self.model.centers,
+                method=self.method,
+                modes=self.modes,
                 distances=self.distances,
                 outliers=self.outliers,
                 stability=self.stability(progress),

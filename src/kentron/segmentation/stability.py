@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from kentron.algorithms import kmeans
 from kentron.report.content import Stability
+from kentron.segmentation.methods import METHODS, Job
+from kentron.segmentation.model import Model
 from kentron.segmentation.prepared import Prepared
 from kentron.segmentation.progress import Progress
 from kentron.tables.columns import Floats, Indices
-from kentron.tables.profiles import Groups
+from kentron.tables.groups import Groups
 
 _ROWS = 2000
 _ROWS_PER_CLUSTER = 30
@@ -16,7 +17,7 @@ _BUDGET = 4e7  # Rounds times rows times centers times features. Seconds would n
 
 
 def measure_stability(
-    prepared: Prepared, groups: Groups, seed: int, progress: Progress
+    model: Model, prepared: Prepared, groups: Groups, seed: int, progress: Progress
 ) -> Stability:
     """Cluster resampled rows afresh, and average each cluster's best Jaccard overlap."""
     rng = np.random.default_rng(seed)
@@ -28,21 +29,24 @@ def measure_stability(
     stands_for = sizes / np.maximum(n_drawn, 1)
     work = n_drawn.sum() * k * X.shape[1]
     n_rounds = int(np.clip(_BUDGET / work, _FEWEST_ROUNDS, _MOST_ROUNDS))
-    total = np.zeros(k)
+    method, total = METHODS[model.method], np.zeros(k)
     for done in range(1, n_rounds + 1):
         drawn = np.concatenate(list(map(rng.choice, strata, n_drawn)))
         rows, repeats = np.unique(drawn, return_counts=True)
         labels = groups.labels[rows]
         counts = repeats * stands_for[labels]
         weight = counts if weights is None else counts * weights[rows]
-        refit = kmeans.fit(X[rows], min(k, len(rows)), sample_weight=weight, random_state=rng)
+        job = Job(X[rows], min(k, len(rows)), weight, model.preparation, model.options, rng)
+        refit = method.fit(job._replace(share=len(rows) / sizes.sum()))
         total += best_overlaps(labels, refit.labels, counts, k)
         progress("Testing stability", done, n_rounds)
     return Stability(total / n_rounds, n_rounds, int(n_drawn.sum()))
 
 
 def best_overlaps(labels: Indices, others: Indices, counts: Floats, k: int) -> Floats:
-    """Each cluster's Jaccard index with the most like it among `others`."""
-    shared = np.bincount(labels * k + others, counts, k * k).reshape(k, k)
+    """Each cluster's Jaccard index with the most like it among `others`. -1 is no cluster."""
+    width = int(others.max()) + 2
+    shared = np.bincount((labels + 1) * width + others + 1, counts, (k + 1) * width)
+    shared = shared.reshape(k + 1, width)
     either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    return (shared / np.maximum(either, 1)).max(axis=1)
+    return (shared / np.maximum(either, 1))[1:, 1:].max(axis=1, initial=0)

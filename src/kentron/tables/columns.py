@@ -46,6 +46,11 @@ class Column:
     spelling: Spelling
     doubt: str | None = None  # Why the values cannot be trusted. An error only if they are used.
 
+    @property
+    def words(self) -> str:
+        """The name as words in lower case, for patterns to match."""
+        return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", self.name).casefold()
+
     @cached_property
     def text(self) -> pl.Series:
         return as_text(self.cells)

@@ -6,11 +6,12 @@ import polars as pl
 
 from kentron.tables import wording
 from kentron.tables.columns import Indices, read_columns
+from kentron.tables.groups import Groups
 from kentron.tables.profiles import (
     CategoryProfile,
     CurveProfile,
-    Groups,
     NumberProfile,
+    PlaceProfile,
     Profile,
     profile_left_out,
 )
@@ -77,6 +78,8 @@ def summary_frame(profiles: list[Profile], groups: Groups, names: list[str]) -> 
             columns.append(pl.Series(profile.name, profile.levels)[profile.shares.argmax(axis=1)])
         elif isinstance(profile, CurveProfile):
             columns += map(pl.Series, profile.points, profile.means.T)
+        elif isinstance(profile, PlaceProfile):
+            columns += map(pl.Series, profile.names, profile.middles.T)
         else:
             columns.append(pl.Series(profile.name, map(", ".join, profile.words)))
     return pl.DataFrame(dict(zip(unique_names(c.name for c in columns), columns, strict=True)))

@@ -84,13 +84,23 @@ class CategoryEncoder:
     def width(self) -> int:
         return 1 if len(self.shares) == 2 else len(self.shares)
 
+    @property
+    def level_features(self) -> Floats:
+        """A row for each level, and a last one for unseen levels."""
+        rows = np.vstack([np.eye(len(self.shares)), self.shares])
+        return np.sqrt(self.mismatch) * (rows[:, 1:] if self.width == 1 else rows * np.sqrt(0.5))
+
+    def to_codes(self, features: Floats) -> Floats:
+        """The number of each row's nearest level."""
+        is_flag = self.width == 1
+        codes = features[:, 0] ** 2 > self.mismatch / 4 if is_flag else features.argmax(axis=1)
+        return codes.astype(np.float64)
+
     def encode(self, columns: Columns) -> Encoded:
         keys, _, _, codes = columns[self.names[0]].levels
-        rows = np.vstack([np.eye(len(self.shares)), self.shares])
-        rows = rows[:, 1:] if len(self.shares) == 2 else rows * np.sqrt(0.5)
         row_of = dict.fromkeys(self.pooled, len(self.levels))
         row_of |= {key: row for row, key in enumerate(self.levels)}
-        features = np.sqrt(self.mismatch) * rows[[row_of.get(key, -1) for key in keys]]
+        features = self.level_features[[row_of.get(key, -1) for key in keys]]
         return Encoded(features[codes])
 
     def method(self) -> str:

@@ -9,6 +9,11 @@ MAX_FEATURE_VALUES = 400_000_000
 _WAY_OUT = "Use a sample of it, or pass an array to kentron.KMeans."
 
 
+def check_count_of_clusters(k: int) -> None:
+    if not 1 <= k <= MAX_CLUSTERS:
+        raise ValueError(f"k must be from 1 to {MAX_CLUSTERS:,}, not {k}.")
+
+
 def check_bytes(n_bytes: int) -> None:
     if n_bytes > MAX_BYTES:
         raise ValueError(

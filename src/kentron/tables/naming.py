@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kentron.tables.profiles import Groups, NumberProfile, Profile, Trait
+from kentron.tables.groups import Groups
+from kentron.tables.profiles import CategoryProfile, NumberProfile, Profile, Trait
 
 _NOTABLE = 0.4  # In standard deviations from the whole.
 _DIVIDING = 0.6  # The share of a column's variance that lies between the clusters.
@@ -29,6 +30,13 @@ def name_clusters(profiles: list[Profile], groups: Groups) -> list[Name]:
             if phrases and len(clusters) > 1:
                 _tell_apart(clusters, chosen, numbers)
     return [_name(list(traits.values())) for traits in chosen]
+
+
+def name_modes(profiles: list[Profile], k: int) -> list[str]:
+    """Each cluster's commonest level in each category that is clustered on."""
+    used = [p for p in profiles if p.is_used and isinstance(p, CategoryProfile)]
+    clusters = range(k if used else 0)
+    return [", ".join(p.label(int(p.shares[c].argmax())) for p in used) for c in clusters]
 
 
 def _traits(profiles: list[Profile], cluster: int) -> Traits:

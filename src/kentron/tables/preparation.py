@@ -1,6 +1,6 @@
 """The whole way from a table to features: learned once, then applied to any rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from kentron.tables.columns import Floats, Spelling, read_columns
 from kentron.tables.curves import CurveEncoder
 from kentron.tables.encoders import CategoryEncoder, Columns, Encoder, NumberEncoder
 from kentron.tables.limits import check_features
+from kentron.tables.places import PlaceEncoder
 from kentron.tables.roles import Choices, Role
 from kentron.tables.scaling import Ruler, fit_ruler
 from kentron.tables.table import Table
@@ -49,6 +50,12 @@ class Preparation:
         def having(use: str) -> Columns:
             return {name: columns[name] for name, role in roles.items() if role.use == use}
 
+        if choices.scale == "auto":
+            kinds = {(c.spelling.kind, c.spelling.unit) for c in having("number").values()}
+            is_mixed = len(kinds) > 1 or having("category") or (kinds and having("text"))
+            as_given = replace(choices, scale="none", outliers="keep")
+            choices = replace(choices, scale="standard") if is_mixed else as_given
+
         def ruler(ordered: Floats, log: bool) -> Ruler:
             return fit_ruler(ordered, scale=choices.scale, outliers=choices.outliers, log=log)
 
@@ -63,6 +70,8 @@ class Preparation:
             encoders.append(
                 CurveEncoder.fit(points, ruler(pooled, choices.log), choices.shape, weigh)
             )
+        if pair := [*having("latitude"), *having("longitude")]:
+            encoders.append(PlaceEncoder(pair))
         encoders += [TextEncoder.fit(column) for column in having("text").values()]
         # Another level counts as one standard deviation, and as less beside only a few columns.
         categories = having("category").values()
@@ -72,12 +81,34 @@ class Preparation:
 
         used = {name for encoder in encoders for name in encoder.names}
         spellings = {name: column.spelling for name, column in columns.items() if name in used}
+        spellings |= dict.fromkeys(pair, Spelling("label"))  # Angles are read from their text.
         weight = next(iter(having("weight")), None)
         return cls(encoders, spellings, weight, choices.outliers == "keep")
 
     @property
     def width(self) -> int:
         return sum(encoder.width for encoder in self.encoders)
+
+    @property
+    def is_of_places(self) -> bool:
+        return self.encoders[0].role == "place"
+
+    @property
+    def categories(self) -> list[CategoryEncoder]:
+        """They are the last encoders."""
+        return [encoder for encoder in self.encoders if isinstance(encoder, CategoryEncoder)]
+
+    def to_codes(self, X: Floats) -> Floats:
+        """The rows with one column for each category, which holds its level's number."""
+        widths = [encoder.width for encoder in self.categories]
+        starts = self.width - sum(widths) + np.cumsum([0, *widths])[:-1]
+        numbers, *blocks = np.split(X, starts, axis=1)
+        return np.column_stack([numbers, *map(CategoryEncoder.to_codes, self.categories, blocks)])
+
+    def from_codes(self, coded: Floats) -> Floats:
+        numbers, codes = np.split(coded, [coded.shape[1] - len(self.categories)], axis=1)
+        pairs = zip(self.categories, codes.T.astype(np.intp), strict=True)
+        return np.hstack([numbers, *(encoder.level_features[levels] for encoder, levels in pairs)])
 
     def read(self, table: Table) -> Columns:
         """Find this preparation's columns in another table, by name, and read them alike."""
@@ -128,7 +159,7 @@ class Preparation:
 
 def title(encoder: Encoder) -> str:
     first, *rest = encoder.names
-    return f"{first} to {rest[-1]}" if rest else first
+    return f"{first} {'and' if len(rest) == 1 else 'to'} {rest[-1]}" if rest else first
 
 
 def _usual_variance(encoders: list[Encoder], columns: Columns) -> float:

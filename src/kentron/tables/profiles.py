@@ -2,57 +2,24 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from kentron.algorithms.globe import kilometers, to_places, to_vectors
 from kentron.tables import wording
-from kentron.tables.columns import Column, Floats, Indices
+from kentron.tables.columns import Column, Floats
 from kentron.tables.curves import CurveEncoder
 from kentron.tables.encoders import MAX_LEVELS, Columns, NumberEncoder, show
+from kentron.tables.groups import Groups
+from kentron.tables.places import PlaceEncoder
 from kentron.tables.preparation import Preparation, title
 from kentron.tables.roles import Role, holds_codes
 from kentron.tables.scaling import Ruler, fit_ruler
 from kentron.tables.text import TextEncoder, is_prose
 from kentron.tables.words import top_words
 
-_SAMPLE_ROWS = 2000
 _MOST_LEVELS = 200
-
-
-@dataclass(frozen=True)
-class Groups:
-    labels: Indices
-    k: int
-    weights: Floats | None = None
-
-    @cached_property
-    def sizes(self) -> Indices:
-        return np.bincount(self.labels, minlength=self.k)
-
-    @cached_property
-    def totals(self) -> Floats:
-        """Each cluster's weight."""
-        return np.bincount(self.labels, self.weights, self.k).astype(np.float64)
-
-    @cached_property
-    def members(self) -> list[Indices]:
-        order = np.argsort(self.labels.astype(np.min_scalar_type(self.k)), kind="stable")
-        return np.split(order, np.cumsum(self.sizes)[:-1])
-
-    def sample(self, cluster: int, most: int = _SAMPLE_ROWS) -> Indices:
-        rows = self.members[cluster]
-        return rows[:: 1 + (len(rows) - 1) // most] if len(rows) else rows
-
-    def means(self, values: Floats) -> tuple[Floats, float]:
-        """The weighted mean in each cluster and in the whole, gaps aside."""
-        present = ~np.isnan(values)
-        weights = present if self.weights is None else present * self.weights
-        sums = np.bincount(self.labels, np.where(present, values, 0) * weights, self.k)
-        totals = np.bincount(self.labels, weights, self.k)
-        with np.errstate(invalid="ignore"):
-            return sums / totals, float(sums.sum() / totals.sum())
 
 
 class Trait(NamedTuple):
@@ -124,8 +91,9 @@ class CategoryProfile:
     def of(cls, column: Column, groups: Groups, is_used: bool) -> "CategoryProfile":
         _, names, _, codes = column.levels
         n_levels = min(len(names), _MOST_LEVELS)
-        cells = groups.labels * (n_levels + 1) + np.minimum(codes, n_levels)
-        counts = np.bincount(cells, groups.weights, groups.k * (n_levels + 1)).reshape(groups.k, -1)
+        cells, n_cells = groups.bins * (n_levels + 1), groups.k * (n_levels + 1)
+        cells += np.minimum(codes, n_levels)
+        counts = np.bincount(cells, groups.weights, n_cells)[:n_cells].reshape(groups.k, -1)
         totals = counts.sum(axis=1, keepdims=True)
         shares = counts[:, :-1] / np.where(totals > 0, totals, 1)
         overall = counts[:, :-1].sum(axis=0) / totals.sum()
@@ -214,7 +182,35 @@ class TextProfile:
         return Trait(", ".join(self.words[cluster][:3]) or "no telling words", "")
 
 
-Profile = NumberProfile | CategoryProfile | CurveProfile | TextProfile
+@dataclass(frozen=True)
+class PlaceProfile:
+    name: str
+    names: list[str]
+    places: Floats  # Of the rows.
+    middles: Floats
+    mean_km: Floats
+    is_used = True
+
+    @classmethod
+    def of(cls, encoder: PlaceEncoder, columns: Columns, groups: Groups) -> "PlaceProfile":
+        places = encoder.places(columns)
+        vectors = to_vectors(places)
+        middles = to_places(np.column_stack([groups.means(axis)[0] for axis in vectors.T]))
+        km = kilometers(vectors, to_vectors(middles)[groups.labels])
+        return cls(title(encoder), encoder.names, places, middles, groups.means(km)[0])
+
+    def salience(self, cluster: int) -> float:
+        return np.inf
+
+    def trait(self, cluster: int) -> Trait:
+        decimals = 2 if np.nanmedian(self.mean_km) > 10 else 4
+        north, east = map(wording.bearing, self.middles[cluster], ("NS", "EW"), [decimals] * 2)
+        return Trait(
+            f"around {north} {east}", f"{wording.km(self.mean_km[cluster])} away on average"
+        )
+
+
+Profile = NumberProfile | CategoryProfile | CurveProfile | TextProfile | PlaceProfile
 
 
 def profile_columns(
@@ -226,6 +222,8 @@ def profile_columns(
         column = columns[encoder.names[0]]
         if isinstance(encoder, CurveEncoder):
             profiles.append(CurveProfile.of(encoder, columns, groups))
+        elif isinstance(encoder, PlaceEncoder):
+            profiles.append(PlaceProfile.of(encoder, columns, groups))
         elif isinstance(encoder, TextEncoder):
             profiles.append(TextProfile.of(column, groups, is_used=True))
         elif isinstance(encoder, NumberEncoder):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from kentron.tables import curves
+from kentron.tables import curves, places
 from kentron.tables.columns import Column, Floats
 from kentron.tables.encoders import MAX_LEVELS, Columns, count_common_levels
 from kentron.tables.scaling import Outliers, Scale
@@ -16,7 +16,7 @@ from kentron.tables.text import is_prose
 from kentron.tables.wording import listing
 
 Names = str | Sequence[str]
-Use = Literal["number", "category", "text", "curve", "weight", "left out"]
+Use = Literal["number", "category", "text", "curve", "latitude", "longitude", "weight", "left out"]
 
 RESULT_COLUMNS = ("cluster", "distance", "outlier")
 _ID_NAME = re.compile(
@@ -69,8 +69,25 @@ def choose_roles(table: Table, columns: Columns, choices: Choices) -> dict[str, 
     wanted = table.find_all(choices.columns)
     if both := [name for name in wanted if told.get(name) == "left out"]:
         raise ValueError(f"'{both[0]}' is in both --columns and --ignore. Remove it from one.")
-    earlier = RESULT_COLUMNS if set(RESULT_COLUMNS) <= set(columns) else ()
 
+    free = {n: c for n, c in columns.items() if n not in told and (n in wanted or not wanted)}
+    pair = [names[0] for names in places.named_so(free) if len(names) == 1]
+    if len(set(pair)) == 2:
+        others = {name: column for name, column in columns.items() if name not in pair}
+        roles = _first_roles(others, told, wanted)
+        if all(role.use in ("left out", "weight") for role in roles.values()):
+            return roles | dict(zip(pair, (Role("latitude"), Role("longitude")), strict=True))
+
+    roles = _first_roles(columns, told, wanted)
+    roles |= dict.fromkeys(_curve_points(columns, roles, told, choices), Role("curve"))
+    if all(role.use in ("left out", "weight") for role in roles.values()):
+        roles |= _last_resort(table, roles, columns)
+    return roles
+
+
+def _first_roles(columns: Columns, told: dict[str, Use], wanted: list[str]) -> dict[str, Role]:
+    """The role of each column, judged on its own."""
+    earlier = RESULT_COLUMNS if set(RESULT_COLUMNS) <= set(columns) else ()
     roles = {}
     for name, column in columns.items():
         use = told.get(name)
@@ -84,10 +101,6 @@ def choose_roles(table: Table, columns: Columns, choices: Choices) -> dict[str, 
             roles[name] = _uselessness(column) or Role(use)
         else:
             roles[name] = _guess(column, is_wanted=name in wanted)
-
-    roles |= dict.fromkeys(_curve_points(columns, roles, told, choices), Role("curve"))
-    if not any(role.use in ("number", "category", "curve", "text") for role in roles.values()):
-        roles |= _last_resort(table, roles, columns)
     return roles
 
 
@@ -133,7 +146,7 @@ def _uselessness(column: Column) -> Role | None:
 
 
 def _guess(column: Column, is_wanted: bool = False) -> Role:
-    if not is_wanted and _ID_NAME.search(_words(column)) and column.cells.n_unique() > 1:
+    if not is_wanted and _ID_NAME.search(column.words) and column.cells.n_unique() > 1:
         has_few_levels = column.cells.n_unique() <= min(MAX_LEVELS, len(column.cells) / 5)
         return Role("left out", "identifier", is_described=has_few_levels)
     if useless := _uselessness(column):
@@ -154,12 +167,8 @@ def holds_codes(column: Column) -> bool:
     """Whether a column's numbers stand for categories, as in a flag or a store type."""
     if column.spelling.kind != "number" or len(column.cells) < 20 or column.n_distinct > MAX_LEVELS:
         return False
-    is_named_so = _CODE_NAME.search(_words(column)) or _ID_NAME.search(_words(column))
+    is_named_so = _CODE_NAME.search(column.words) or _ID_NAME.search(column.words)
     return column.n_distinct == 2 or bool(is_named_so and not (column.ordered % 1).any())
-
-
-def _words(column: Column) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", column.name).casefold()
 
 
 def _guess_for_labels(column: Column, is_wanted: bool) -> Role:
@@ -185,7 +194,7 @@ def _is_serial(column: Column) -> bool:
     ordered = column.ordered
     if column.n_distinct < 0.95 * len(ordered) or column.spelling.unit or (ordered % 1).any():
         return False
-    if _SERIAL_NAME.search(_words(column)):
+    if _SERIAL_NAME.search(column.words):
         return True
     is_count = ordered[-1] - ordered[0] < 1.1 * len(ordered) and len(ordered) >= 10
     # Account and phone numbers: long, and all of one length. So are Unix times, though.
@@ -199,7 +208,7 @@ def _is_time_stamp(column: Column) -> bool:
     values = column.values[~np.isnan(column.values)]
     rises = np.sign(np.diff(values))
     is_in_order = len(values) >= 20 and abs(rises.sum()) > 0.9 * np.abs(rises).sum()
-    return bool(re.search("time ?stamp", _words(column)) or (is_in_order and (values % 1).any()))
+    return bool(re.search("time ?stamp", column.words) or (is_in_order and (values % 1).any()))
 
 
 def _curve_points(

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from kentron.tables.columns import Floats
 
-Scale = Literal["standard", "minmax", "robust", "none"]
-Outliers = Literal["clip", "keep"]
+Scale = Literal["standard", "minmax", "robust", "none", "auto"]
+Outliers = Literal["clip", "fence", "keep"]
 
 _HUGE = sys.float_info.max
 _FEWEST_TO_JUDGE = 8  # In fewer values, nothing can be called skewed or wild.
@@ -50,12 +50,15 @@ def fit_ruler(
     usual = others if len(others) < len(ordered) / 2 else ordered
     ruler = Ruler(fill=median)
     if len(usual) >= _FEWEST_TO_JUDGE:
-        log_unit = _log_unit(ordered) if log and scale != "none" else 0.0
+        # A typo is no tail, and nor are the outliers that the user expects.
+        n_trimmed = max(1, len(ordered) // (20 if outliers == "fence" else 100))
+        log_unit = _log_unit(ordered, n_trimmed) if log and scale != "none" else 0.0
         # On a scale such as 0 to 10, a rare answer is no typo.
         is_short_scale = ordered[-1] - ordered[0] <= 10 and not (others % 0.5).any()
-        below, above = (-_HUGE, _HUGE) if is_short_scale else _fences(usual, median, log_unit)
+        below, above = _fences(usual, median, log_unit, spares_groups=outliers != "fence")
+        below, above = (-_HUGE, _HUGE) if is_short_scale else (below, above)
         ruler = Ruler(median, log_unit, below, above)
-        if outliers == "clip":
+        if outliers != "keep":
             # The fence itself is far enough out to earn a cluster; the last tame value is not.
             tame = ordered[~ruler.is_wild(ordered)]
             floor = tame[0] if ordered[0] < below else below
@@ -64,9 +67,12 @@ def fit_ruler(
     if scale == "none":
         if np.abs(ruler.clip(ordered[[0, -1]])).max() > 1e150:
             raise ValueError("Numbers beyond 1e150 need scaling. Leave out --scale none.")
-        return ruler
-    center, spread = _center_and_spread(_compress(ruler.clip(ordered), ruler.log_unit), scale)
-    return replace(ruler, center=center, spread=spread)
+    else:
+        center, spread = _center_and_spread(_compress(ruler.clip(ordered), ruler.log_unit), scale)
+        ruler = replace(ruler, center=center, spread=spread)
+    if outliers == "fence":  # Wild values set no scale, but stay far enough out to be trimmed.
+        ruler = replace(ruler, floor=ruler.wild_below, ceiling=ruler.wild_above)
+    return ruler
 
 
 def _compress(values: Floats, log_unit: float) -> Floats:
@@ -81,9 +87,8 @@ def _skew(values: Floats) -> float:
     return float((squares * deviations).mean() / squares.mean() ** 1.5)
 
 
-def _log_unit(ordered: Floats) -> float:
+def _log_unit(ordered: Floats, n_trimmed: int) -> float:
     """Choose a logarithm for amounts with a long right tail, if it evens them out."""
-    n_trimmed = max(1, len(ordered) // 100)  # A typo is no tail.
     body = ordered[n_trimmed : -n_trimmed : 1 + len(ordered) // 5000]
     positive = body[body > 0]
     spans_magnitudes = body[-1] > 5 * max(body[0], 0) and (body < 0).mean() <= 0.2
@@ -99,7 +104,9 @@ def _log_unit(ordered: Floats) -> float:
     return unit if abs(new_skew) < 0.75 * skew else 0.0
 
 
-def _fences(ordered: Floats, median: float, log_unit: float) -> tuple[float, float]:
+def _fences(
+    ordered: Floats, median: float, log_unit: float, spares_groups: bool
+) -> tuple[float, float]:
     """A value is wild if it lies beyond the middle 90% by more than their whole width."""
 
     def beyond_all_but(share: float) -> Floats:
@@ -117,7 +124,7 @@ def _fences(ordered: Floats, median: float, log_unit: float) -> tuple[float, flo
     for side, outside in enumerate((ordered[ordered < near[0]], ordered[ordered > near[1]])):
         # Many different values out there are a small group. One repeated value is a code, as 9999.
         is_group = len(outside) > max(4, 0.01 * len(ordered)) and len(np.unique(outside)) > 3
-        fences.append(float((far if is_group else near)[side]))
+        fences.append(float((far if is_group and spares_groups else near)[side]))
     return fences[0], fences[1]
 
 

@@ -49,6 +49,16 @@ def clock(hours: float) -> str:
     return "{}:{:02}".format(*divmod(round(60 * hours), 60))
 
 
+def km(length: float) -> str:
+    return f"{number(length) if length < 100 else format(length, ',.0f')} km"
+
+
+def bearing(degrees: float, sides: str, decimals: int = 2) -> str:
+    """Write a latitude, with the `sides` NS, or a longitude, with EW."""
+    degrees = round((degrees + 180) % 360 - 180, decimals)
+    return f"{abs(degrees):.10g}°" + (sides[int(degrees < 0)] if degrees % 180 else "")
+
+
 def shortened(text: str, length: int = 60) -> str:
     line = " ".join(text.split())
     return line if len(line) <= length else line[: length - 1] + "…"
