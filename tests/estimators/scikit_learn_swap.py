@@ -4,7 +4,8 @@ import sklearn.cluster
 
 import kentron
 
-for name in "KMeans", "k_means", "kmeans_plusplus":
+NAMES = {"KMeans", "MiniBatchKMeans", "k_means", "kmeans_plusplus"}
+for name in NAMES:
     setattr(sklearn.cluster, name, getattr(kentron, name))
 
 # These call a method that is private to scikit-learn's class.
@@ -16,11 +17,8 @@ def pytest_collection_modifyitems(items):
 
     def uses_ours(item):
         parameters = getattr(item, "callspec", None) and item.callspec.params.values()
-        named = {"KMeans", "k_means", "kmeans_plusplus"} & set(item.function.__code__.co_names)
-        return named or any(value is kentron.KMeans for value in parameters or ())
+        classes = kentron.KMeans, kentron.MiniBatchKMeans
+        named = NAMES & set(item.function.__code__.co_names)
+        return named or any(value is ours for value in parameters or () for ours in classes)
 
-    items[:] = [
-        item
-        for item in items
-        if uses_ours(item) and item.originalname not in PRIVATE and "MiniBatch" not in item.name
-    ]
+    items[:] = [item for item in items if uses_ours(item) and item.originalname not in PRIVATE]

@@ -9,18 +9,14 @@ unset, a round splits on trial, and the merges undo each split that found no gap
 """
 
 import math
-from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kentron.algorithms import kmeans
-from kentron.algorithms.descent import Descent, Solution
+from kentron.algorithms.isodata_moves import TRIAL_PIECES, Clusters, Limits
 from kentron.algorithms.kmeans import Init, predict
-from kentron.algorithms.lloyd import Stop, lloyd, unwatched
-from kentron.algorithms.outlines import Outline, gap_ratios, outline
-from kentron.algorithms.progress import SILENT
 from kentron.backends.blas import serial_blas
 from kentron.backends.checks import as_matrix, as_random_state, check_count, invalid, is_sparse
 from kentron.backends.local import LocalRows, as_points
@@ -29,12 +25,7 @@ from kentron.backends.points import Array
 __all__ = ["IsodataSolution", "fit", "predict"]
 
 _MOVE = np.dtype([("round", int), ("move", "U5"), ("count", int), ("n_clusters", int)])
-_SETTLE, _FINISH = Stop(10, 1e-4), Stop(300, 1e-4)
-_TRIAL_PIECES, _FEWEST_TRIAL_PIECES = 4, 32  # for each cluster, and in all
-_FEWEST_ROWS_IN_A_PIECE = 8
-_STRAY_REACH = 2  # times the distance to the cluster's farthest row
-_NEARLY_WIDEST = 0.6
-_SURELY_CLOSE = 0.8  # a pair that is less close has a step to itself
+_USUAL_MOST = 1000  # clusters; the merges take memory for each pair
 
 
 class IsodataSolution(NamedTuple):
@@ -46,17 +37,6 @@ class IsodataSolution(NamedTuple):
     weights: Array  # each cluster's share of the total weight
     history: Array  # a record for each move: round, move, count, n_clusters
     min_size: float
-
-
-class _Limits(NamedTuple):
-    """In the kernels' units."""
-
-    min_size: float
-    max_std: float | None
-    min_distance: float | None
-    max_merges: int
-    min_clusters: int
-    max_clusters: int
 
 
 def fit(
@@ -89,10 +69,10 @@ def fit(
     options = {"sample_weight": sample_weight, "n_jobs": n_jobs}
     random = as_random_state(random_state)
     start = kmeans.fit(X, k, init=init, search="off", random_state=random, **options).centers
-    rows = as_points(X, n_clusters=_TRIAL_PIECES * k, reach=np.abs(start).max(), **options)
+    rows = as_points(X, n_clusters=TRIAL_PIECES * k, reach=np.abs(start).max(), **options)
     size = _usual_size(rows, k) if min_size is None else np.ldexp(min_size, rows.weight_exponent)
     lengths = (None if x is None else np.ldexp(x, rows.exponent) for x in (max_std, min_distance))
-    state = _Clusters(rows, _Limits(size, next(lengths), next(lengths), merges, least, most))
+    state = Clusters(rows, Limits(size, next(lengths), next(lengths), merges, least, most))
 
     with serial_blas():
         state.settle(rows.inward(start))
@@ -114,7 +94,7 @@ def fit(
 
 def _check_range(least: int, k: int, most: int | None, n_rows: int) -> tuple[int, int]:
     least = check_count("min_clusters", least)
-    most = max(k, n_rows) if most is None else check_count("max_clusters", most)
+    most = max(2 * k, _USUAL_MOST) if most is None else check_count("max_clusters", most)
     if not least <= k <= most:
         raise ValueError(
             f"n_clusters={k} is the number to start from, so it must lie from "
@@ -128,164 +108,3 @@ def _usual_size(rows: LocalRows, k: int) -> float:
     weights = rows.data.weights[rows.data.weights > 0]
     n = len(weights) or rows.shape[0]
     return min(math.sqrt(n), n / k) / 4 * (np.median(weights) if len(weights) else 1.0)
-
-
-class _Clusters:
-    """The clusters between moves."""
-
-    def __init__(self, rows: LocalRows, limits: _Limits) -> None:
-        self.rows, self._limits = rows, limits
-        self.round = 0
-        self.history: list[tuple[int, str, int, int]] = []
-
-    @property
-    def k(self) -> int:
-        return len(self.centers)
-
-    def settle(self, centers: Array) -> None:
-        """Run Lloyd's algorithm, and again after dropping the clusters that end too small."""
-        while True:
-            points = self.rows.points(len(centers))
-            self._totals = lloyd(points, centers, _SETTLE, unwatched).totals
-            self._labels = points.state.labeling.labels
-            if not self.drop(self._totals.means, self._labels):
-                return
-            centers = self.centers
-
-    def finish(self, all_rows: LocalRows, renumber: bool) -> Solution:
-        while True:
-            found = Descent(self.rows, self.centers, _FINISH, SILENT).solution(0, renumber)
-            if not self.drop(self.rows.inward(found.centers), found.labels):
-                break
-        if self.rows is all_rows:
-            return found
-        # The strays count again, though they move no center.
-        sizes = all_rows.points(self.k).assign(self.centers).weights
-        order = np.argsort(-sizes, kind="stable") if renumber else np.arange(self.k)
-        nearest = all_rows.nearest(self.centers[order])
-        return Solution(found.centers[order], *nearest, 0, sizes[order] / sizes.sum())
-
-    def drop(self, centers: Array, labels: Array) -> bool:
-        """Keep the `centers` that are large enough, and say whether any was not."""
-        weights, self.centers = self.rows.data.weights, centers
-        sizes = np.bincount(labels, weights if len(weights) else None, len(centers))
-        n_small = int(np.count_nonzero((sizes < self._limits.min_size) | (sizes == 0)))
-        # The smaller half goes first, since its rows may save the others.
-        count = min((n_small + 1) // 2, len(centers) - self._limits.min_clusters)
-        if count > 0:
-            kept = np.sort(np.argsort(sizes, kind="stable")[count:])
-            self.centers = centers[kept]
-            self._silence_strays(np.isin(labels, kept), sizes[kept] >= self._limits.min_size)
-            self._note("drop", count, self.k)
-        return count > 0
-
-    def _silence_strays(self, housed: Array, large: Array) -> None:
-        """A dropped row far outside its new cluster would drag it off, so it loses its weight."""
-        data = self.rows.data
-        weights = data.weights if len(data.weights) else np.ones(len(housed))
-        labels, distances, _ = self.rows.nearest(self.centers)
-        reach, own = np.where(large, 0, np.inf), housed & (weights > 0)
-        np.maximum.at(reach, labels[own], distances[own])
-        strays = distances / _STRAY_REACH > reach[labels]
-        if weights[strays].any():
-            weights = np.where(strays, 0, weights)
-            weights.flags.writeable = False  # as the kernels were compiled for
-            self.rows = replace(self.rows, data=data._replace(weights=weights))
-
-    def split(self) -> None:
-        """Cut the clusters that are large and spread out, the widest first."""
-        limits, most, bar = self._limits, self._limits.max_clusters, self._limits.max_std
-        if bar is None:
-            if limits.max_merges == 0:
-                return
-            most = max(_TRIAL_PIECES * self.k, _FEWEST_TRIAL_PIECES)
-        first = self.k
-        while self.k < most:
-            shape, k = self._outline(), self.k
-            widths = shape.deviations.max(axis=1)
-            large = self._totals.weights >= 2 * limits.min_size
-            if bar is None:
-                large &= self._totals.counts >= 2 * _FEWEST_ROWS_IN_A_PIECE
-            if bar is None and k > first:  # all have had one try; the widest get the rest
-                large &= widths >= widths[large].max(initial=0) * _NEARLY_WIDEST
-            due = np.flatnonzero(large & (widths > (bar or 0)))
-            due = due[np.argsort(-widths[due], kind="stable")[: most - k]]
-            if len(due) == 0:
-                return
-            steps = np.zeros_like(self.centers)
-            steps[due, shape.deviations[due].argmax(axis=1)] = widths[due] / 2
-            self._note("split", len(due), k + len(due))
-            self.settle(np.vstack([self.centers - steps, (self.centers + steps)[due]]))
-            if self.k <= k:  # the new clusters were dropped
-                return
-
-    def merge(self) -> None:
-        """Join close pairs, the closest first, and no cluster twice in a step.
-
-        Two groups that overlap make a wide cluster, to which its neighbors then seem close. So the
-        merges for want of a gap are undone back to where the most clusters stood apart.
-        """
-        limits, best, most_apart = self._limits, None, -np.inf
-        while True:
-            shape = self._outline()
-            due, gapless = self._closeness(shape)
-            if self.k <= limits.max_clusters and due.min() >= 1:
-                apart = np.where(gapless.min(axis=1) >= 1, 1, -1).sum()
-                if apart >= most_apart:
-                    best, most_apart = (self.rows, self.centers, self._totals, self._labels), apart
-                    n_moves = len(self.history)
-            closeness = np.minimum(due, gapless)
-            if self.k > limits.max_clusters and closeness.min() >= 1:
-                closeness = shape.separations / (2 * shape.separations.max() or 1)
-            if not self._join(closeness):
-                break
-        if best is not None:
-            self.rows, self.centers, self._totals, self._labels = best
-            del self.history[n_moves:]
-
-    def _closeness(self, shape: Outline) -> tuple[Array, Array]:
-        """For each pair, by `min_distance` and by the gap between them. Below 1 is close."""
-        limits = self._limits
-        due, gapless = np.full((2, self.k, self.k), np.inf)
-        if limits.min_distance:
-            due = shape.separations / limits.min_distance
-        if limits.max_std is None or limits.min_distance is None:
-            gapless = gap_ratios(shape)
-        if limits.max_std is not None:
-            a, b = np.nonzero(np.triu(gapless < 1, 1))
-            wide = self._joint_deviations(shape, a, b) > limits.max_std
-            gapless[a[wide], b[wide]] = gapless[b[wide], a[wide]] = np.inf
-        for table in due, gapless:
-            np.fill_diagonal(table, np.inf)
-        return due, gapless
-
-    def _join(self, closeness: Array) -> bool:
-        """One step of merges. Say whether there was any."""
-        limits, centers, weights = self._limits, self.centers.copy(), self._totals.weights
-        most = min(limits.max_merges, self.k - limits.min_clusters, max(self.k // 4, 1))
-        pairs = np.argwhere(np.triu(closeness < 1, 1))
-        free, gone = np.ones(self.k, bool), list[int]()
-        for a, b in pairs[np.argsort(closeness[pairs[:, 0], pairs[:, 1]], kind="stable")]:
-            if len(gone) == most or (gone and closeness[a, b] > _SURELY_CLOSE):
-                break
-            if free[a] and free[b]:
-                centers[a] += (centers[b] - centers[a]) * weights[b] / (weights[a] + weights[b])
-                free[a] = free[b] = False
-                gone.append(b)
-        if gone:
-            self._note("merge", len(gone), self.k - len(gone))
-            self.settle(np.delete(centers, gone, axis=0))
-        return bool(gone)
-
-    def _joint_deviations(self, shape: Outline, a: Array, b: Array) -> Array:
-        weights = self._totals.weights
-        share = (weights[a] / (weights[a] + weights[b]))[:, None]
-        within = share * shape.deviations[a] ** 2 + (1 - share) * shape.deviations[b] ** 2
-        between = share * (1 - share) * (self.centers[a] - self.centers[b]) ** 2
-        return np.sqrt(within + between).max(axis=1)
-
-    def _outline(self) -> Outline:
-        return outline(self.rows, self._labels, self.centers)
-
-    def _note(self, move: str, count: int, k: int) -> None:
-        self.history.append((self.round, move, count, k))

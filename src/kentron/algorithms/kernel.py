@@ -96,14 +96,11 @@ def fit(
 
     own = X.diagonal() if kernel == "precomputed" else None
     labels, distances = _assign(X, model, function, n_jobs, own)
-    # A row that lies exactly between two centers must go to the lower number, so label again.
-    for _ in range(2):
-        sizes = np.bincount(labels, weights, k)
-        if kernel == "neighbors" or (np.diff(sizes) > 0).any():
-            model = _renumber(model, np.argsort(-sizes, kind="stable"))
-            labels, distances = _assign(X, model, function, n_jobs, own)
-        if kernel == "neighbors":
-            break
+    sizes = np.bincount(labels, weights, k)
+    if (np.diff(sizes) > 0).any():
+        # Label again, since a row that lies exactly between two centers goes to the lower number.
+        model = _renumber(model, np.argsort(-sizes, kind="stable"))
+        labels, distances = _assign(X, model, function, n_jobs, own)
     centers = np.zeros((k, 0)) if own is not None else _means(rows, labels, k)
     inertia = float((weights * distances**2).sum())
     return model._replace(centers=centers, labels=labels, distances=distances, inertia=inertia)
@@ -267,4 +264,4 @@ def _means(rows: LocalRows, labels: Array, k: int) -> Array:
     points = rows.points(k)
     points.state.labeling.labels[:] = labels
     points.state.labeling.centers[:] = rows.inward(rows.matrix[:1])
-    return rows.outward(points.recount().means).astype(rows.matrix.dtype)
+    return rows.outward(points.recount().means).astype(rows.dtype)

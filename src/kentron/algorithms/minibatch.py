@@ -23,7 +23,7 @@ from kentron.backends.points import Array, Totals
 __all__ = ["MiniBatchSolution", "Stream", "begin", "fit", "learn", "predict"]
 
 _START = Stop(10, 1e-2)
-_SEARCH = QUICK._replace(full_steps=2, free_work=3e8)
+_SEARCH = QUICK._replace(rounds=1, full_steps=2, free_work=1e8)
 _RANDOM_STARTS = 3
 
 
@@ -79,8 +79,9 @@ def fit(
         if step & (step - 1) == 0:  # ever more rarely, as the centers settle
             _reassign(stream, points, reassignment_ratio)
         cost = cost_of(before, totals) / totals.weights.sum()
-        # The first batch is judged by the start, which says nothing of the progress.
-        smooth = cost if step <= 2 else smooth + pace * (cost - smooth)
+        # The first batch is judged by the start, which says nothing of the progress. A plain mean
+        # of the early ones keeps one unlucky batch from passing for a long decline.
+        smooth = cost if step <= 2 else smooth + max(pace, 1 / (step - 1)) * (cost - smooth)
         least, n_idle = (smooth, 0) if step <= 2 or smooth < least else (least, n_idle + 1)
         if tol and step == 1:
             tolerance = tol * mean_variance(totals)

@@ -29,7 +29,8 @@ class ISODATA(CenterClusterer):
         The most pairs to merge between two runs of Lloyd's algorithm. 0 turns merging off.
     min_clusters : int, default=1
     max_clusters : int or None, default=None
-        The limits on the result, which outrank the three thresholds.
+        The limits on the result, which outrank the three thresholds. The most is by default
+        1,000, or twice `n_clusters` if that is more.
     init : {"k-means++", "random", "box"}, array or callable, default="k-means++"
         As in `KMeans`.
     max_iter : int, default=20

@@ -144,7 +144,7 @@ class MiniBatchKMeans(CenterClusterer):
             stream, dtype = self._resume()
         else:
             self._check_parameters(X.shape[0])
-            stream, dtype = self._begin(X, sample_weight), X.dtype
+            stream, dtype = self._begin(X, sample_weight), _result_type(X)
         self._stream = minibatch.learn(
             stream, X, sample_weight, self.reassignment_ratio, self.n_jobs
         )
@@ -170,7 +170,7 @@ class MiniBatchKMeans(CenterClusterer):
     def _resume(self) -> tuple[minibatch.Stream, Any]:
         """The stream so far, with any centers that the user has set since, and their type."""
         centers = np.asarray(self.cluster_centers_)
-        dtype = np.float32 if centers.dtype == np.float32 else np.float64
+        dtype = _result_type(centers)
         stream = getattr(self, "_stream", None)
         if stream is None or stream.centers.shape != centers.shape:
             return minibatch.Stream(centers, np.zeros(len(centers))), dtype
@@ -199,3 +199,7 @@ class MiniBatchKMeans(CenterClusterer):
                 f"Using {self._init_size}."
             )
             warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def _result_type(values: Any) -> Any:
+    return np.float32 if values.dtype == np.float32 else np.float64

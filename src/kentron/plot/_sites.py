@@ -56,10 +56,10 @@ def sites(found: Sites, names: Sequence[Any] | None = None, *, ax: Any = None) -
     low, high = (low + high) / 2 - half, (low + high) / 2 + half
 
     ax = ax or new_figure(9, float(np.clip(7 * half[1] / half[0] + 0.6, 3, 7))).add_subplot()
-    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     clusters(points[:-k], found.labels, points[-k:], ax=ax)
     ax.set(xlabel="", ylabel="", xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="box")
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     ax.spines[:].set(visible=True, color=FAINT)
     paints = colors(k, points[-k:])
     if np.ptp(found.weights) > 0:
@@ -128,8 +128,11 @@ def _draw_grid(ax: Any, places: Array, project: Projection, low: Array, high: Ar
             if inside.any() and (axis == 1 or abs(value) < 90):
                 near = (np.abs(path - (low + high) / 2) < high - low).all(axis=1)
                 ax.plot(*np.where(near[:, None], path, np.nan).T, c=FAINT, lw=0.6, zorder=0)
+                spot = path[inside.argmax()]
+                right, top = (spot - low) / (high - low) > 0.9
+                inward = {"ha": "right" if right else "left", "va": "top" if top else "baseline"}
                 name = _bearing(value, "EW" if axis else "NS")
-                ax.text(*path[inside.argmax()], name, size=7, c="#777777", clip_on=True, zorder=1)
+                ax.text(*spot, name, size=7, c="#777777", zorder=1, **inward)
 
 
 def _round_degrees(least: float) -> float:

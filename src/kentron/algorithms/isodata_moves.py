@@ -1,0 +1,193 @@
+"""ISODATA's three moves: drop, split and merge."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kentron.algorithms.descent import Descent, Solution
+from kentron.algorithms.lloyd import Stop, lloyd, unwatched
+from kentron.algorithms.outlines import Outline, gap_ratios, outline
+from kentron.algorithms.progress import SILENT
+from kentron.backends.local import LocalRows
+from kentron.backends.points import Array
+
+_SETTLE, _FINISH = Stop(10, 1e-4), Stop(300, 1e-4)
+TRIAL_PIECES, _FEWEST_TRIAL_PIECES = 4, 32  # for each cluster, and in all
+_FEWEST_ROWS_IN_A_PIECE = 8
+_STRAY_REACH = 2  # times the distance to the cluster's farthest row
+_NEARLY_WIDEST = 0.6
+_SURELY_CLOSE = 0.8  # a pair that is less close has a step to itself
+
+
+class Limits(NamedTuple):
+    """In the kernels' units."""
+
+    min_size: float
+    max_std: float | None
+    min_distance: float | None
+    max_merges: int
+    min_clusters: int
+    max_clusters: int
+
+
+class Clusters:
+    """The clusters between moves."""
+
+    def __init__(self, rows: LocalRows, limits: Limits) -> None:
+        self.rows, self._limits = rows, limits
+        self.round = 0
+        self.history: list[tuple[int, str, int, int]] = []
+
+    @property
+    def k(self) -> int:
+        return len(self.centers)
+
+    def settle(self, centers: Array) -> None:
+        """Run Lloyd's algorithm, and again after dropping the clusters that end too small."""
+        while True:
+            points = self.rows.points(len(centers))
+            self._totals = lloyd(points, centers, _SETTLE, unwatched).totals
+            self._labels = points.state.labeling.labels
+            if not self.drop(self._totals.means, self._labels):
+                return
+            centers = self.centers
+
+    def finish(self, all_rows: LocalRows, renumber: bool) -> Solution:
+        while True:
+            found = Descent(self.rows, self.centers, _FINISH, SILENT).solution(0, renumber)
+            if not self.drop(self.rows.inward(found.centers), found.labels):
+                break
+        if self.rows is all_rows:
+            return found
+        # The strays count again, though they move no center.
+        sizes = all_rows.points(self.k).assign(self.centers).weights
+        order = np.argsort(-sizes, kind="stable") if renumber else np.arange(self.k)
+        nearest = all_rows.nearest(self.centers[order])
+        return Solution(found.centers[order], *nearest, 0, sizes[order] / sizes.sum())
+
+    def drop(self, centers: Array, labels: Array) -> bool:
+        """Keep the `centers` that are large enough, and say whether any was not."""
+        weights, self.centers = self.rows.data.weights, centers
+        sizes = np.bincount(labels, weights if len(weights) else None, len(centers))
+        n_small = int(np.count_nonzero((sizes < self._limits.min_size) | (sizes == 0)))
+        # The smaller half goes first, since its rows may save the others.
+        count = min((n_small + 1) // 2, len(centers) - self._limits.min_clusters)
+        if count > 0:
+            kept = np.sort(np.argsort(sizes, kind="stable")[count:])
+            self.centers = centers[kept]
+            self._silence_strays(np.isin(labels, kept), sizes[kept] >= self._limits.min_size)
+            self._note("drop", count, self.k)
+        return count > 0
+
+    def _silence_strays(self, housed: Array, large: Array) -> None:
+        """A dropped row far outside its new cluster would drag it off, so it loses its weight."""
+        data = self.rows.data
+        weights = data.weights if len(data.weights) else np.ones(len(housed))
+        labels, distances, _ = self.rows.nearest(self.centers)
+        reach, own = np.where(large, 0, np.inf), housed & (weights > 0)
+        np.maximum.at(reach, labels[own], distances[own])
+        strays = distances / _STRAY_REACH > reach[labels]
+        if weights[strays].any():
+            weights = np.where(strays, 0, weights)
+            weights.flags.writeable = False  # as the kernels were compiled for
+            self.rows = replace(self.rows, data=data._replace(weights=weights))
+
+    def split(self) -> None:
+        """Cut the clusters that are large and spread out, the widest first."""
+        limits, most, bar = self._limits, self._limits.max_clusters, self._limits.max_std
+        if bar is None:
+            if limits.max_merges == 0:
+                return
+            most = max(min(TRIAL_PIECES * self.k, 2 * most), _FEWEST_TRIAL_PIECES)
+        first = self.k
+        while self.k < most:
+            shape, k = self._outline(), self.k
+            widths = shape.deviations.max(axis=1)
+            large = self._totals.weights >= 2 * limits.min_size
+            if bar is None:
+                large &= self._totals.counts >= 2 * _FEWEST_ROWS_IN_A_PIECE
+            if bar is None and k > first:  # all have had one try; the widest get the rest
+                large &= widths >= widths[large].max(initial=0) * _NEARLY_WIDEST
+            due = np.flatnonzero(large & (widths > (bar or 0)))
+            due = due[np.argsort(-widths[due], kind="stable")[: most - k]]
+            if len(due) == 0:
+                return
+            steps = np.zeros_like(self.centers)
+            steps[due, shape.deviations[due].argmax(axis=1)] = widths[due] / 2
+            self._note("split", len(due), k + len(due))
+            self.settle(np.vstack([self.centers - steps, (self.centers + steps)[due]]))
+            if self.k <= k:  # the new clusters were dropped
+                return
+
+    def merge(self) -> None:
+        """Join close pairs, the closest first, and no cluster twice in a step.
+
+        Two groups that overlap make a wide cluster, to which its neighbors then seem close. So the
+        merges for want of a gap are undone back to where the most clusters stood apart. A
+        cluster near the threshold casts only part of a vote.
+        """
+        limits, best, most_apart = self._limits, None, -np.inf
+        while True:
+            shape = self._outline()
+            due, gapless = self._closeness(shape)
+            if self.k <= limits.max_clusters and due.min() >= 1:
+                apart = np.log(np.clip(gapless.min(axis=1), _SURELY_CLOSE, 1 / _SURELY_CLOSE)).sum()
+                if apart >= most_apart:
+                    best, most_apart = (self.rows, self.centers, self._totals, self._labels), apart
+                    n_moves = len(self.history)
+            closeness = np.minimum(due, gapless)
+            if self.k > limits.max_clusters and closeness.min() >= 1:
+                closeness = shape.separations / (2 * shape.separations.max() or 1)
+            if not self._join(closeness):
+                break
+        if best is not None:
+            self.rows, self.centers, self._totals, self._labels = best
+            del self.history[n_moves:]
+
+    def _closeness(self, shape: Outline) -> tuple[Array, Array]:
+        """For each pair, by `min_distance` and by the gap between them. Below 1 is close."""
+        limits = self._limits
+        due, gapless = np.full((2, self.k, self.k), np.inf)
+        if limits.min_distance:
+            due = shape.separations / limits.min_distance
+        if limits.max_std is None or limits.min_distance is None:
+            gapless = gap_ratios(shape)
+        if limits.max_std is not None:
+            a, b = np.nonzero(np.triu(gapless < 1, 1))
+            wide = self._joint_deviations(shape, a, b) > limits.max_std
+            gapless[a[wide], b[wide]] = gapless[b[wide], a[wide]] = np.inf
+        for table in due, gapless:
+            np.fill_diagonal(table, np.inf)
+        return due, gapless
+
+    def _join(self, closeness: Array) -> bool:
+        """One step of merges. Say whether there was any."""
+        limits, centers, weights = self._limits, self.centers.copy(), self._totals.weights
+        most = min(limits.max_merges, self.k - limits.min_clusters, max(self.k // 4, 1))
+        pairs = np.argwhere(np.triu(closeness < 1, 1))
+        free, gone = np.ones(self.k, bool), list[int]()
+        for a, b in pairs[np.argsort(closeness[pairs[:, 0], pairs[:, 1]], kind="stable")]:
+            if len(gone) == most or (gone and closeness[a, b] > _SURELY_CLOSE):
+                break
+            if free[a] and free[b]:
+                centers[a] += (centers[b] - centers[a]) * weights[b] / (weights[a] + weights[b])
+                free[a] = free[b] = False
+                gone.append(b)
+        if gone:
+            self._note("merge", len(gone), self.k - len(gone))
+            self.settle(np.delete(centers, gone, axis=0))
+        return bool(gone)
+
+    def _joint_deviations(self, shape: Outline, a: Array, b: Array) -> Array:
+        weights = self._totals.weights
+        share = (weights[a] / (weights[a] + weights[b]))[:, None]
+        within = share * shape.deviations[a] ** 2 + (1 - share) * shape.deviations[b] ** 2
+        between = share * (1 - share) * (self.centers[a] - self.centers[b]) ** 2
+        return np.sqrt(within + between).max(axis=1)
+
+    def _outline(self) -> Outline:
+        return outline(self.rows, self._labels, self.centers)
+
+    def _note(self, move: str, count: int, k: int) -> None:
+        self.history.append((self.round, move, count, k))
