@@ -40,6 +40,16 @@ def test_the_labels_are_those_of_the_linear_program(seed):
     assert model.inertia_ == pytest.approx(best, rel=1e-9, abs=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_late_steps_on_more_rows_are_optimal_too(seed):
+    """By then only the rows near a border are looked at."""
+    X, weights = mixture(1500, 2, 4, seed), np.random.default_rng(seed).integers(1, 2 + seed, 1500)
+    model = ConstrainedKMeans(6, size_min=240, size_max=255, max_iter=6, random_state=seed)
+    model.fit(X, sample_weight=weights)
+    best = least_cost(X, model.cluster_centers_, weights, 240, 255)
+    assert model.inertia_ == pytest.approx(best, rel=1e-9)
+
+
 def test_a_very_far_start_leaves_no_trace_in_the_prices():
     X = mixture(90, 2, 3)
     start = np.vstack([X[:2], [[1e15, 0]]])

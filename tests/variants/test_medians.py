@@ -52,6 +52,17 @@ def test_a_large_cluster_whose_sample_may_mislead(weighted):
     assert_array_equal(KMedians(1).fit(X, sample_weight=times).cluster_centers_[0], median)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("apart", [0.2, 1])
+def test_many_wide_centers_are_told_apart_exactly(shape, apart):
+    """These are scored in 8 bits, where the processor can."""
+    X = SHAPES[shape](mixture(700, 99, 50, apart=apart))
+    X[100::12] = (X[:50] + X[49::-1]) / 2  # ties, but for rounding
+    model = KMedians(50)
+    model.cluster_centers_ = X[:50]
+    assert_array_equal(model.predict(X), manhattan(X, X[:50]).argmin(axis=1))
+
+
 def test_each_column_has_its_own_median():
     model = KMedians(1).fit([[0, 9], [1, 0], [2, 5]])
     assert (model.cluster_centers_.tolist(), model.inertia_) == ([[1, 5]], 11)

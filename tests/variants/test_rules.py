@@ -1,7 +1,9 @@
 """What all the variants that are rules over the one loop have in common."""
 
 import pickle
+import runpy
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -161,3 +163,17 @@ def test_fewer_distinct_rows_than_clusters(variant):
         assert np.isfinite(model.cluster_centers_).all()
         assert model.inertia_ < 1e-28
         assert model.n_iter_ < 5
+
+
+@pytest.mark.parametrize("variant", LIKE_KMEANS)
+def test_a_model_built_from_saved_centers_predicts(variant):
+    model = variant(2)
+    model.cluster_centers_ = np.array([[1.0], [12]])
+    assert model.predict(A).tolist() == [0, 0, 1, 1]
+
+
+def test_the_example_draws_its_pictures(tmp_path, monkeypatch):
+    examples = Path(__file__).parents[2] / "examples"
+    monkeypatch.syspath_prepend(examples)
+    runpy.run_path(examples / "variants.py")["main"](tmp_path)
+    assert len(list(tmp_path.glob("*.png"))) == 5

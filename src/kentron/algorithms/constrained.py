@@ -14,6 +14,7 @@ from kentron.backends.points import Array, Totals
 from kentron.kernels.transport import Market, balance, open_market
 
 _SHORTLISTS_PER_ROW, _LEAST_SHORTLIST = 8, 16
+_BORDER_PER_SURPLUS = 8
 _WORN = 2.0**10  # prices that fell further than this have rounded the costs away
 
 predict = kmeans.predict  # the limits bind only the rows of the fit
@@ -96,6 +97,9 @@ class LimitedPoints(RulePoints):
             bars=np.empty(k * k),
             costs=np.empty((k * k, room)),
             movers=np.empty((k * k, room), np.uint32),
+            leads=np.empty(rows.shape[0]),
+            border=np.empty(rows.shape[0] + 1, np.intp),
+            floors=np.empty(k * k),
         )
 
     def assign(self, centers: Array) -> Totals:
@@ -121,12 +125,22 @@ class LimitedPoints(RulePoints):
         market.quotas[:] = np.where(prices[:-1] > 0, most, np.where(prices[:-1] < 0, least, free))
         market.surplus[:-1] = sizes - market.quotas
         market.surplus[-1] = market.quotas.sum() - sizes.sum()
+        self._mark_border()
         while not balance(rows.data, centers, market):
             pass  # back in Python, Ctrl-C is seen
         prices -= prices[-1]
         # Rounding must not put a price on a cluster that is at neither limit.
         lowest = np.where(market.quotas == least, -np.inf, 0)
         prices[:-1] = prices[:-1].clip(lowest, np.where(market.quotas == most, np.inf, 0))
+
+    def _mark_border(self) -> None:
+        market, n = self._market, len(self.labels)
+        size = _BORDER_PER_SURPLUS * int(np.abs(market.surplus).sum()) + n // 64
+        lead = np.partition(market.leads, size)[size] if size < n // 4 else -np.inf
+        near = np.flatnonzero(market.leads < lead)
+        market.border[0], market.border[1 : len(near) + 1] = len(near), near
+        market.leads[near] = -1
+        market.floors[:] = lead + np.subtract.outer(market.prices[:-1], market.prices[:-1]).ravel()
 
     def move(self, rows: Array, clusters: Array) -> None:
         super().move(rows, clusters)

@@ -98,17 +98,20 @@ class MedianPoints(RulePoints):
         return self.rows.run(manhattan.label, self.rows.data, centers, self.labels, self._changed)
 
     def assign(self, centers: Array) -> Totals:
-        begun = self._totals.counts.any()
+        begun = np.count_nonzero(self._totals.counts)
         n_moved = self.label(centers)
         return self.recount()._replace(n_moved=n_moved if begun else len(self.labels))
 
     def recount(self) -> Totals:
-        if self._changed.any():
-            self._totals = totals = self._reordered(np.arange(len(self._changed)))
+        if np.count_nonzero(self._changed):
+            # The loop still holds the last means, as its centers.
+            self._totals = totals = self._totals._replace(means=self._totals.means.copy())
             self.rows.run(update_medians, self.rows.data, self.labels, self._changed, totals)
             self._changed[:] = False
-        totals, empty = self._totals, self._totals.counts == 0
-        totals.means[empty], totals.weights[empty] = self.centers[empty], 0
+        totals = self._totals
+        if np.count_nonzero(totals.counts) < len(totals.counts):
+            empty = totals.counts == 0
+            totals.means[empty], totals.weights[empty] = self.centers[empty], 0
         return totals
 
     def distances(self) -> Array:
@@ -132,15 +135,11 @@ class MedianPoints(RulePoints):
 
     def renumber(self, order: Array) -> None:
         super().renumber(order)
-        self._totals = self._reordered(order)
+        means, weights, counts, scatter, _ = self._totals
+        self._totals = Totals(means[order], weights[order], counts[order], scatter, 0)
 
     def nearest(self) -> Nearest:
         rows, distances = self.rows, self.distances()
         with np.errstate(over="ignore"):  # past float64's range, infinity is the right answer
             cost = np.ldexp(weighted_sum(rows, distances), -rows.exponent - rows.weight_exponent)
         return Nearest(self.labels.view(np.int32), rows.outward(distances), float(cost))
-
-    def _reordered(self, order: Array) -> Totals:
-        """A copy: the loop still holds the last one."""
-        means, weights, counts, scatter, _ = self._totals
-        return Totals(means[order], weights[order], counts[order], scatter, 0)

@@ -114,6 +114,9 @@ class KPrototypes(RuleClusterer):
                 numeric &= type(mode) in (int, float) and abs(mode) <= 2**53
         return table.astype(np.float64) if numeric else table
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = False

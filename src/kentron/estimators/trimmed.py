@@ -72,4 +72,5 @@ class TrimmedKMeans(RuleClusterer):
         return self
 
     def _nearest(self, X: Any, sample_weight: Any) -> Nearest:
-        return trimmed.predict(X, self.cluster_centers_, self.radius_, sample_weight, self.n_jobs)
+        radius = getattr(self, "radius_", float("inf"))  # a model may be built from centers alone
+        return trimmed.predict(X, self.cluster_centers_, radius, sample_weight, self.n_jobs)

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from kentron.kernels.compress import count_bits
 from kentron.kernels.crew import share
 from kentron.kernels.dense import Dense, run_of_rows
 from kentron.kernels.jit import inline, inner, kernel
+from kentron.kernels.manhattan_grid import new_grid
 from kentron.kernels.memory import Array, empty, private, stack, zeros
 from kentron.kernels.panels import PANEL, count_panels, multiply_panel
 from kentron.kernels.simd import (
@@ -38,7 +40,7 @@ def label(data: Any, centers: Array, labels: Array, changed: Array) -> int:
     rows, (k, d) = data.rows, centers.shape
     panels = zeros((count_panels(k), d + 1, PANEL), np.float32)
     # A score is off by at most 1.5 (d + 3) 2^-24 (|y| + |z|), and |z| <= |y| + |y - z|.
-    error = (d + 4) * 2.0**-21 if d <= _MOST_COLUMNS else np.inf
+    error, longest = (d + 4) * 2.0**-21, 0.0
     for center in range(k):
         signed = length = 0.0
         for j in range(d):
@@ -46,12 +48,15 @@ def label(data: Any, centers: Array, labels: Array, changed: Array) -> int:
             panels[center // PANEL, j, center % PANEL] = z
             signed, length = signed + z, length + abs(z)
         panels[center // PANEL, d, center % PANEL] = -signed / 2
-        if length > _LONGEST:
-            error = np.inf
+        longest = max(longest, length)
+    if longest > _LONGEST or d > _MOST_COLUMNS:
+        error = np.inf
+    grid = new_grid(panels, k if error < np.inf and rows.coarse_pays(k) else 0, longest)
+    words = private(data.crew.size, rows.tile_size(LANES) // 4, np.int32)
     tiles = private(data.crew.size, rows.tile_size(LANES), np.float32)
     scores = private(data.crew.size, (k + PANEL) * LANES, np.float32)
     moves = empty(data.n_blocks, np.intp)
-    screen = (centers, panels, np.float32(error), tiles, scores)
+    screen = (centers, panels, np.float32(error), grid, tiles, words, scores)
     share(data.crew, data.n_blocks, _label_block, (data, screen, labels, changed, moves))
     n_moved = 0
     for block in range(data.n_blocks):
@@ -63,26 +68,33 @@ def label(data: Any, centers: Array, labels: Array, changed: Array) -> int:
 def _label_block(
     block: int, seat: int, data: Any, screen: Any, labels: Array, changed: Array, moves: Array
 ) -> None:
-    centers, panels, error, tiles, all_scores = screen
+    centers, panels, error, grid, tiles, words, all_scores = screen
     rows, k, tile, scores = data.rows, len(centers), tiles[seat], all_scores[seat]
     new, limits = stack(LANES, np.uint32), stack(LANES, np.float32)
     start, stop = data.span(block)
-    n_moved = 0
+    n_moved, coarse = 0, len(grid.panels) > 0
     for first in range(start, stop, LANES):
         rows.pack(run_of_rows(first, k), tile)
-        reach = _score(rows, first, tile, panels, scores)
-        least = second = splat(np.float32(np.inf), LANES)
-        best = splat(np.uint32(0), LANES)
-        for center in range(k):
-            score = load(scores, center * LANES, LANES)
-            best = where(score < least, center, best)
-            least, second = minimum(score, least), minimum(maximum(score, least), second)
-        limit = least + (reach + least) * error + _UNDERFLOW
-        store(new, 0, best)
-        store(limits, 0, limit)
+        reach, moved = _reach(tile, rows.n_columns), (2 << min(LANES, stop - first) - 1) - 1
+        while True:
+            doubt = grid.round_tile(tile, words[seat], reach) if coarse else reach
+            fetched, pace = 0, 0 if rows.n_columns < 8 else LANES // len(panels) + 1
+            for panel in range(len(panels)):
+                for lane in range(fetched, min(fetched + pace, LANES)):
+                    rows.prefetch_row(first + LANES + lane)
+                fetched += pace
+                if coarse:
+                    grid.score_panel(words[seat], panel, scores)
+                else:
+                    multiply_panel(tile, panels, panel, _add_larger, scores)
+            least, second = _rank(scores, k, new)
+            limit = least + (doubt if coarse else (reach + least) * error + _UNDERFLOW)
+            unsure = moved & ~bits(limit < second)
+            if not coarse or count_bits(unsure) <= LANES // 2:
+                break
+            coarse = False  # the grid does not tell these centers apart
 
-        moved = (2 << min(LANES, stop - first) - 1) - 1
-        unsure = moved & ~bits(limit < second)
+        store(limits, 0, limit)
         while unsure != 0:
             lane, unsure = lowest_bit(unsure), unsure & unsure - 1
             new[lane] = _settle(rows, first + lane, centers, scores, lane, limits[lane])
@@ -101,19 +113,26 @@ def _label_block(
 
 
 @inline
-def _score(rows: Dense, first: int, tile: Array, panels: Array, scores: Array) -> Any:
-    """Fill `scores[center, lane]`. Return what turns a score into |y| + |y - z| / 2."""
-    d, reach = rows.n_columns, splat(np.float32(0), LANES)
+def _reach(tile: Array, d: int) -> Any:
+    """What turns a score into |y| + |y - z| / 2."""
+    reach = splat(np.float32(0), LANES)
     for j in range(d):
         y = load(tile, j * LANES, LANES)
         reach = reach + maximum(y * 0.5, y * -1.5)
-    fetched, pace = 0, 0 if d < 8 else LANES // len(panels) + 1
-    for panel in range(len(panels)):
-        for lane in range(fetched, min(fetched + pace, LANES)):
-            rows.prefetch_row(first + LANES + lane)
-        fetched += pace
-        multiply_panel(tile, panels, panel, _add_larger, scores)
     return reach
+
+
+@inline
+def _rank(scores: Array, k: int, centers: Array) -> Any:
+    """Each lane's two least scores. `centers` get that of the first."""
+    least = second = splat(np.float32(np.inf), LANES)
+    best = splat(np.uint32(0), LANES)
+    for center in range(k):
+        score = load(scores, center * LANES, LANES)
+        best = where(score < least, center, best)
+        least, second = minimum(score, least), minimum(maximum(score, least), second)
+    store(centers, 0, best)
+    return least, second
 
 
 @inline

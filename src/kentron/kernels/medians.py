@@ -13,7 +13,8 @@ from kentron.kernels.crew import share
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inline, inner, kernel
 from kentron.kernels.memory import Array, empty, private, stack
-from kentron.kernels.quantiles import WIDTH, select
+from kentron.kernels.quantiles import select
+from kentron.kernels.simd import COLUMN_LANES as WIDTH
 from kentron.kernels.simd import (
     bits,
     item,

@@ -12,7 +12,8 @@ import numpy as np
 
 from kentron.kernels.crew import share
 from kentron.kernels.data import Data
-from kentron.kernels.jit import inline, inner, kernel
+from kentron.kernels.heap import pop, push
+from kentron.kernels.jit import inner, kernel
 from kentron.kernels.measure import distance_space
 from kentron.kernels.memory import Array, empty, private, stack
 from kentron.kernels.simd import (
@@ -21,6 +22,7 @@ from kentron.kernels.simd import (
     item,
     load,
     lowest_bit,
+    maximum,
     minimum,
     splat,
     store,
@@ -43,6 +45,10 @@ class Market(NamedTuple):
     bars: Array  # no move that is not on the shortlist costs less
     costs: Array  # a heap for each arc
     movers: Array  # the rows in that heap; some may have left since
+    # Few rows lie near a border, and a shortlist is made from those alone while they last.
+    leads: Array  # by how much each row preferred its cluster at the opening; -1 once on `border`
+    border: Array  # how many there are, and then those rows and all that have moved
+    floors: Array  # by arc: no move of a row that is not on `border` costs less
 
 
 @kernel
@@ -76,20 +82,25 @@ def _open_block(
     start, stop = data.span(block)
     table, tolls, k = tables[seat], all_tolls[seat], len(market.quotas)
     found, reciprocals = stack(EXACT_LANES, np.uint32), stack(EXACT_LANES, np.float64)
+    leads = stack(EXACT_LANES, np.float64)
     for first in range(start, stop, EXACT_LANES):
         data.rows.squared_distances(first, targets, tiles[seat], table)
         for lane in range(EXACT_LANES):  # a row of weight zero sees no prices
             weight = data.weight(min(first + lane, stop - 1))
             reciprocals[lane] = 1 / weight if weight > 0 else 0.0
-        least, best = splat(np.inf, EXACT_LANES), splat(np.uint32(0), EXACT_LANES)
+        least = second = splat(np.inf, EXACT_LANES)
+        best = splat(np.uint32(0), EXACT_LANES)
         for cluster in range(k):
             price = load(reciprocals, 0, EXACT_LANES) * item(market.prices, cluster)
             cost = load(table, cluster * EXACT_LANES, EXACT_LANES) + price
+            second = minimum(maximum(cost, least), second)
             best, least = where(cost < least, cluster, best), minimum(cost, least)
         store(found, 0, best)
+        store(leads, 0, second - least)
         for lane in range(min(EXACT_LANES, stop - first)):
             home, weight = item(found, lane), data.weight(first + lane)
             market.labels[np.uintp(first + lane)] = home
+            market.leads[np.uintp(first + lane)] = weight * leads[lane] if weight > 0 else np.inf
             own = item(table, home * EXACT_LANES + lane)
             for other in range(k if weight > 0 else 0):
                 toll = weight * (item(table, other * EXACT_LANES + lane) - own)
@@ -180,28 +191,44 @@ def _make_shortlist(
     movers: Array,
 ) -> None:
     """Drop the rows that have left. If that is all of them, look through the cluster again."""
-    arc, labels = a * len(market.quotas) + b, market.labels
+    arc = a * len(market.quotas) + b
     while market.lengths[arc] > 0 and not _is_current(market, a, b):
-        market.lengths[arc] = _pop(market.costs[arc], market.movers[arc], market.lengths[arc])
+        market.lengths[arc] = pop(market.costs[arc], market.movers[arc], market.lengths[arc])
     if market.lengths[arc] == 0:
-        n, count = len(labels), 0
-        for first in range(0, n, 32):
-            lanes = (1 << n - first) - 1 if first + 32 > n else bits(load(labels, first, 32) == a)
-            while lanes != 0:
-                row, lanes = first + lowest_bit(lanes), lanes & lanes - 1
-                if item(labels, row) == a and data.weight(row) > 0:
-                    data.rows.prefetch_row(row)
-                    movers[count], count = row, count + 1
-        for at in range(count):
+        near = market.tolls[arc] < market.floors[arc]
+        bar, count = market.floors[arc] if near else np.inf, 0
+        for at in range(_list_members(data, market, a, near, movers)):
             row = int(movers[at])
-            _push(costs, movers, at, _move_cost(data, targets, row, a, b), row)
+            cost = _move_cost(data, targets, row, a, b)
+            if cost < bar:
+                push(costs, movers, count, cost, row)
+                count += 1
         # Half is kept free for arrivals. A sorted list is a heap.
         market.lengths[arc] = min(count, n_left + 4, market.costs.shape[1] // 2)
         for at in range(market.lengths[arc]):
             market.costs[arc, at], market.movers[arc, at] = costs[0], movers[0]
-            count = _pop(costs, movers, count)
-        market.bars[arc] = costs[0] if count else np.inf
-    market.tolls[arc] = market.costs[arc, 0] if market.lengths[arc] else np.inf
+            count = pop(costs, movers, count)
+        market.bars[arc] = costs[0] if count else bar
+    market.tolls[arc] = market.costs[arc, 0] if market.lengths[arc] else market.bars[arc]
+
+
+@inner
+def _list_members(data: Data, market: Market, cluster: int, near: bool, out: Array) -> int:
+    """The cluster's rows that weigh something, or just those `near` a border."""
+    labels, n, count = market.labels, len(market.labels), 0
+    if near:
+        for at in range(market.border[0]):
+            row = item(market.border, at + 1)
+            out[np.uintp(count)] = row
+            count += item(labels, row) == cluster
+        return count
+    for first in range(0, n, 32):
+        lanes = (1 << n - first) - 1 if first + 32 > n else bits(load(labels, first, 32) == cluster)
+        while lanes != 0:
+            row, lanes = first + lowest_bit(lanes), lanes & lanes - 1
+            if item(labels, row) == cluster and data.weight(row) > 0:
+                out[count], count = row, count + 1
+    return count
 
 
 @inner
@@ -214,6 +241,9 @@ def _send(data: Data, targets: Any, market: Market, a: int, b: int) -> None:
     else:
         row = int(market.movers[a * k + b, 0])
         market.labels[row] = b
+        if market.leads[row] >= 0:
+            market.border[0] += 1
+            market.border[market.border[0]], market.leads[row] = row, -1
         for other in range(k):
             arc, cost = b * k + other, _move_cost(data, targets, row, b, other)
             market.tolls[arc], length = min(market.tolls[arc], cost), market.lengths[arc]
@@ -221,32 +251,10 @@ def _send(data: Data, targets: Any, market: Market, a: int, b: int) -> None:
                 full = length == market.costs.shape[1]
                 market.lengths[arc] = 0 if full else length + 1
                 if not full:
-                    _push(market.costs[arc], market.movers[arc], length, cost, row)
+                    push(market.costs[arc], market.movers[arc], length, cost, row)
 
 
 @inner
 def _move_cost(data: Data, targets: Any, row: int, a: int, b: int) -> float:
     to_a = data.rows.squared_distance(row, targets, a)
     return data.weight(row) * (data.rows.squared_distance(row, targets, b) - to_a)
-
-
-@inline
-def _push(costs: Array, movers: Array, at: int, cost: float, row: int) -> None:
-    while at > 0 and cost < costs[at - 1 >> 1]:
-        parent = at - 1 >> 1
-        costs[at], movers[at], at = costs[parent], movers[parent], parent
-    costs[at], movers[at] = cost, row
-
-
-@inner
-def _pop(costs: Array, movers: Array, length: int) -> int:
-    """Take the cheapest off a heap, and return its new length."""
-    last, at = length - 1, 0
-    while 2 * at + 1 < last:
-        child = 2 * at + 1
-        child += costs[child + 1] < costs[child]
-        if costs[last] <= costs[child]:
-            break
-        costs[at], movers[at], at = costs[child], movers[child], child
-    costs[at], movers[at] = costs[last], movers[last]
-    return last
