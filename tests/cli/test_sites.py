@@ -49,6 +49,16 @@ def test_sites_among_candidates_in_another_file(kentron):
     assert printed["mean_km"] == pytest.approx(KM_PER_DEGREE * (2 + 1 + 4 + 1.5) / 4)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_chinese_table(kentron):
+    Path("cn.csv").write_text(
+        "城市,纬度,经度\n北京,39.9,116.4\n上海,31.2,121.5\n", encoding="utf-8"
+    )
+    status, out, err = kentron("sites cn.csv -k 2")
+    assert (status, err) == (0, "")
+    assert "上海" in out
+
+
 def test_the_proven_best_five_cities(kentron):
     Path("cities.csv").symlink_to(shared_file("tables/us_cities_top52.csv"))
     out = kentron("sites cities.csv -k 5 --weight population --candidates rows")[1]

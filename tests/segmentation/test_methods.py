@@ -27,8 +27,7 @@ def saved(result, folder):
 
 @pytest.mark.parametrize("method", sorted(set(METHODS) - {"geographic"}))
 def test_a_method_finds_the_groups_and_its_model_gives_the_same_labels(method, tmp_path):
-    # To ISODATA, the odd levels in a group are groups of their own.
-    result = kentron.segment(TABLE, 3, method=method, ignore=["plan"] * (method == "isodata"))
+    result = kentron.segment(TABLE, 3, method=method)
     kept = result.labels >= 0
     assert adjusted_rand_score(KINDS[kept], result.labels[kept]) == 1
     model = saved(result, tmp_path)
@@ -92,7 +91,8 @@ def test_kernels_follow_curved_shapes(kernel, data, tmp_path):
 
 
 def test_isodata_decides_on_its_own_k():
-    result = kentron.segment(TABLE, 7, method="isodata", columns=["x", "y"])
+    result = kentron.segment(TABLE, 7, method="isodata")
+    assert result.features == ["x", "y"]
     assert (result.k, len(result.names)) == (3, 3)
     assert "starting from 7" in result.reason
     assert (result.stability().overlaps > 0.9).all()
@@ -114,6 +114,7 @@ def test_size_limits_count_wild_rows_too():
         ({"method": "kernel"}, "Give it with -k"),
         ({"method": "kernel", "k": 2, "kernel": "precomputed"}, "rbf, poly"),
         ({"method": "constrained", "k": 2, "max_size": 9}, "Raise --max-size to at least 90"),
+        ({"method": "spherical", "k": 2, "columns": "x"}, "no direction"),
         ({"method": "geographic", "k": 2}, "a latitude and a longitude"),
     ],
 )

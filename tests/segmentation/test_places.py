@@ -49,7 +49,18 @@ def test_places_beside_other_columns_are_numbers():
 
 
 @pytest.mark.parametrize(
-    "cell", ["-73.51", "-73,510", "73.51 W", "W 73.51°", "73°30'36\"W", "73° 30.6' w", "286.49"]
+    "cell",
+    [
+        "-73.51",
+        "-73,510",
+        "(73.51)",
+        "73.51-",
+        "73.51 W",
+        "W 73.51°",
+        "73°30'36\"W",
+        "73° 30.6' w",
+        "286.49",
+    ],
 )
 def test_spellings_of_an_angle(cell):
     columns = read_columns(read_table({"lat": ["40.5° N"], "lon": [cell]}, Reading()))

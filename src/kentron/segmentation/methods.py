@@ -98,6 +98,11 @@ class _Trimmed(Method):
 
 
 class _Spherical(Method):
+    def fit(self, job: Job) -> Fit:
+        if job.X.shape[1] < 2:
+            raise ValueError("One column gives rows no direction. Leave out --method spherical.")
+        return super().fit(job)
+
     def for_choosing_k(self, job: Job) -> Job:
         X, is_blank = self.algorithm.directions(job.X)
         return _without(job._replace(X=X), is_blank)
@@ -219,6 +224,7 @@ METHODS = {
         "ISODATA",
         "isodata",
         options={"min_size": "min_size", "max_std": "max_std", "min_distance": "min_distance"},
+        preparing={"guess_categories": False},  # It would find a gap between any two levels.
         first_k=8,
         takes_start=False,
     ),

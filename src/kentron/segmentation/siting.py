@@ -15,6 +15,7 @@ from kentron.algorithms.sites import Sites, choose_sites
 from kentron.tables.columns import Floats, read_columns
 from kentron.tables.encoders import Columns
 from kentron.tables.limits import check_count_of_clusters
+from kentron.tables.numbers import tidy
 from kentron.tables.places import named_so, placeless_findings, read_places
 from kentron.tables.reading import read_table
 from kentron.tables.roles import read_weights
@@ -64,13 +65,13 @@ class PlacedTable:
         if not telling:
             return None
         column = min(telling, key=lambda column: not _TITLE.search(column.words))
-        return [shortened(text or "") for text in column.text.filter(self.has_place)[rows]]
+        return [shortened(text or "") for text in tidy(column.text.filter(self.has_place)[rows])]
 
 
 def _only(table: Table, kind: str, found: list[str]) -> str:
     if len(found) == 1:
         return found[0]
-    have = f"several columns of {kind}" if found else f"no column of {kind}"
+    have = f"several columns of {kind}" if found else f"no column of {kind} in degrees"
     among = listing(found or table.cells.columns, 8)
     raise ValueError(f"{table.name} has {have} ({among}). Name one with --{kind}.")
 
@@ -100,11 +101,15 @@ class Siting:
 
     def _draw_map(self, file: IO[bytes]) -> None:
         from matplotlib.figure import Figure
+        from matplotlib.font_manager import FontProperties, findfont, get_font
 
         from kentron import plot
 
+        # Matplotlib's font has no Chinese, say. Then the sites go by their numbers alone.
+        font = get_font(findfont(FontProperties()))
+        is_legible = all(font.get_char_index(ord(letter)) for letter in "".join(self.names or ()))
         figure = Figure((9, 6), layout="constrained")  # Not pyplot's, which may open a window.
-        plot.sites(self.found, self.names, ax=figure.add_subplot())
+        plot.sites(self.found, self.names if is_legible else None, ax=figure.add_subplot())
         figure.savefig(file, format="png", dpi=130, bbox_inches="tight")
 
 

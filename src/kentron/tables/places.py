@@ -19,18 +19,16 @@ _NAMES = (
 )
 _NUMBER = r"[0-9]*[.,]?[0-9]+"
 _ANGLE = (
-    rf"^(?<before>[-+NSEW])? ?(?<degrees>{_NUMBER}(?:E-[0-9]+)?)"
+    rf"^(?<before>[-+(NSEW])? ?(?<degrees>{_NUMBER}(?:E-[0-9]+)?)"
     rf"(?:[°O: ]+(?:(?<minutes>{_NUMBER})[^\w.,]*(?:(?<seconds>{_NUMBER})[^\w.,]*)?)?)?"
-    r"(?<after>[NSEW])?$"
+    r"(?<after>[-)NSEW])?$"
 )
 
 
 def named_so(columns: Columns) -> list[list[str]]:
     """The columns that hold latitudes, and those that hold longitudes."""
-    return [
-        [name for name, c in columns.items() if pattern.search(c.words) and _holds_angles(c)]
-        for pattern in _NAMES
-    ]
+    named = [[name for name, c in columns.items() if pattern.search(c.words)] for pattern in _NAMES]
+    return [[name for name in names if _holds_angles(columns[name])] for names in named]
 
 
 def _holds_angles(column: Column) -> bool:
@@ -49,7 +47,7 @@ def _degrees(cells: pl.Series) -> Floats:
             for name in ("degrees", "minutes", "seconds")
         )
         side = parts["after"].fill_null("") + parts["before"].fill_null("")
-        sign = 1 - 2 * side.str.contains("[-SW]").cast(pl.Float64)
+        sign = 1 - 2 * side.str.contains("[-(SW]").cast(pl.Float64)
         angles = degrees + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600
         values[rows] = (sign * angles).to_numpy()
     return values

@@ -45,6 +45,7 @@ class Choices:
     log: bool = True
     curves: bool | None = None
     shape: bool = False
+    guess_categories: bool = True  # Otherwise, only those that the user names are clustered on.
 
     def __post_init__(self) -> None:
         check_option("scale", self.scale, Scale)
@@ -80,6 +81,9 @@ def choose_roles(table: Table, columns: Columns, choices: Choices) -> dict[str, 
 
     roles = _first_roles(columns, told, wanted)
     roles |= dict.fromkeys(_curve_points(columns, roles, told, choices), Role("curve"))
+    if not choices.guess_categories:
+        guessed = (n for n, r in roles.items() if r.use == "category" and n not in {*told, *wanted})
+        roles |= dict.fromkeys(guessed, Role("left out", "category; --categorical uses it"))
     if all(role.use in ("left out", "weight") for role in roles.values()):
         roles |= _last_resort(table, roles, columns)
     return roles
