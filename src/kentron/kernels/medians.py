@@ -31,8 +31,8 @@ from kentron.kernels.tally import Totals
 
 _COLUMNS_PER_TASK = 16
 _N_BOUNDS = 2 * _COLUMNS_PER_TASK  # the windows' lower ends, and then their upper ones
-_AHEAD = 3 * WIDTH  # rows that are prefetched
-_MOST_SAMPLED, _LEAST_SAMPLED, _ROWS_PER_SAMPLED = 1024, 128, 24
+_AHEAD = 4 * WIDTH  # rows that are prefetched
+_MOST_SAMPLED, _LEAST_SAMPLED, _ROWS_PER_SAMPLED = 1024, 64, 24
 _SAMPLE_ROOM = _MOST_SAMPLED + _AHEAD
 _DEVIATIONS = 3.0  # of the sample's median, that a window reaches to each side
 
@@ -156,20 +156,23 @@ def _sift(data: Data, members: Array, count: int, windows: Array, sieve: _Sieve)
     for j in range(_COLUMNS_PER_TASK):
         sieve.counts[j] = sieve.passed[j] = 0
     lanes, weights, whole = stack(WIDTH, np.float64), splat(1.0, WIDTH), 0.0
+    pace = -(-WIDTH // ((sieve.width + 3) // 4))
     # Four columns at a time would read past the end of the array in its last three rows.
     n_quick = max(0, count - 3) & -WIDTH
     for at in range(0, n_quick, WIDTH):
-        for ahead in range(at + _AHEAD, at + _AHEAD + WIDTH):
-            start = item(members, ahead) * d + first
-            prefetch(X, start)
-            prefetch(X, start + sieve.width // 2)
-            prefetch(X, start + sieve.width - 1)
         if len(data.weights):
             for lane in range(WIDTH):
                 lanes[lane] = data.weight(item(members, at + lane))
             weights = load(lanes, 0, WIDTH)
         whole += total(weights) if len(data.weights) else WIDTH
         for j in range(0, sieve.width, 4):
+            # The prefetches go out between the arithmetic, a few rows at a time.
+            fetched = at + _AHEAD + j // 4 * pace
+            for ahead in range(fetched, min(fetched + pace, at + _AHEAD + WIDTH)):
+                start = item(members, ahead) * d + first
+                prefetch(X, start)
+                prefetch(X, start + sieve.width // 2)
+                prefetch(X, start + sieve.width - 1)
             a, b, c, e = load_columns(X, first + j, d, members, at)
             _sift_lanes(sieve, windows, j, a, weights)
             _sift_lanes(sieve, windows, j + 1, b, weights)
