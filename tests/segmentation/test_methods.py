@@ -90,6 +90,13 @@ def test_kernels_follow_curved_shapes(kernel, data, tmp_path):
     assert adjusted_rand_score(shapes, saved(result, tmp_path).assign(X).labels) == 1
 
 
+def test_a_ring_and_its_core_have_different_names():
+    X, is_core = make_circles(300, factor=0.35, noise=0.05, random_state=0)
+    result = kentron.segment(X, 2, method="kernel")
+    assert result.names[result.labels[is_core.argmax()]].endswith("compact")
+    assert result.names[result.labels[is_core.argmin()]].endswith("spread out")
+
+
 def test_isodata_decides_on_its_own_k():
     result = kentron.segment(TABLE, 7, method="isodata")
     assert result.features == ["x", "y"]

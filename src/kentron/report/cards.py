@@ -1,5 +1,6 @@
 """One card a cluster: its profile against the whole table, and its typical rows."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def make_cards(content: Content) -> list[Card]:
                 for text in as_text(c[typical[cluster]])
                 if text
             ],
-            [[wording.shortened(cell or "") for cell in next(cells)] for _ in typical[cluster]],
+            [[_brief(cell or "") for cell in next(cells)] for _ in typical[cluster]],
         )
         for cluster in clusters
     ]
@@ -69,6 +70,11 @@ def typical_headers(content: Content) -> list[str]:
     table = content.table
     used = map(table.find, content.preparation.spellings)
     return list(dict.fromkeys([table.records.columns[0], *used]))[:_MOST_COLUMNS]
+
+
+def _brief(cell: str) -> str:
+    is_long_number = re.fullmatch(r"-?[0-9]{1,7}\.[0-9]{9,}(e-?[0-9]+)?", cell)
+    return f"{float(cell):.7g}" if is_long_number else wording.shortened(cell)
 
 
 def _typical_rows(content: Content, cluster: int) -> Indices:

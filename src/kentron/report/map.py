@@ -91,6 +91,9 @@ def _project(content: Content, rows: Indices) -> tuple[Floats, list[str], str]:
         f"show {wording.percent(share)} of the differences"
         + ("." if share > 0.9 else ", so clusters that overlap here may still lie apart.")
     )
+    if len(np.unique(points, axis=0)) < len(points) / 2:
+        points += np.random.default_rng(0).normal(0, 0.012, points.shape) * np.ptp(points, axis=0)
+        heading += " Equal rows are spread a little, so that they show."
     return points, [_direction_label(content, direction) for direction in directions.T], heading
 
 

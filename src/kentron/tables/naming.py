@@ -29,6 +29,7 @@ def name_clusters(profiles: list[Profile], groups: Groups) -> list[Name]:
         for phrases, clusters in namesakes.items():
             if phrases and len(clusters) > 1:
                 _tell_apart(clusters, chosen, numbers)
+                _tell_by_spread(clusters, chosen, numbers, groups)
     return [_name(list(traits.values())) for traits in chosen]
 
 
@@ -63,6 +64,23 @@ def _tell_apart(clusters: list[int], chosen: list[Traits], numbers: list[NumberP
         farthest = max(clusters, key=profile.salience)
         for cluster in clusters:
             chosen[cluster][profile.name] = profile.trait(cluster, is_extreme=cluster == farthest)
+
+
+def _tell_by_spread(
+    clusters: list[int], chosen: list[Traits], numbers: list[NumberProfile], groups: Groups
+) -> None:
+    """A ring and its core have the same averages."""
+    if len({frozenset(trait.phrase for trait in chosen[c].values()) for c in clusters}) > 1:
+        return
+    spreads = {
+        cluster: sum(
+            p.ruler.measure(p.column.values[groups.sample(cluster)]).var() for p in numbers
+        )
+        for cluster in clusters
+    }
+    tightest, *_, widest = sorted(clusters, key=spreads.__getitem__)
+    if spreads[widest] > 1.5 * spreads[tightest]:
+        chosen[tightest][""], chosen[widest][""] = Trait("compact", ""), Trait("spread out", "")
 
 
 def _name(traits: list[Trait]) -> Name:
