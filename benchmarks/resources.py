@@ -1,4 +1,4 @@
-"""Memory, the first call, and how time goes with threads and rows, and the share of the peak rate."""
+"""Memory, the first call, scaling with threads and rows, and the share of the peak rate."""
 
 import os
 import subprocess
@@ -12,10 +12,12 @@ from numba import njit
 
 from benchmarks.harness import heading, mixture, ms, race, row
 from kentron import KMeans
+from kentron.kernels.byte_vectors import dot_bytes
 from kentron.kernels.memory import zeros
 from kentron.kernels.panels import PANEL, multiply_panel
 from kentron.kernels.pipeline import KernelCompiler
-from kentron.kernels.simd import HAS_BYTE_DOT, LANES, dot_bytes, fma
+from kentron.kernels.simd import LANES, fma
+from kentron.kernels.vector import HAS_BYTE_DOT
 
 # The kernel's count of resident pages sees every allocator, but only in a process of its own.
 PEAK_MEMORY = """

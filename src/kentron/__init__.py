@@ -20,6 +20,13 @@ if TYPE_CHECKING:
     from kentron.estimators import TrimmedKMeans as TrimmedKMeans
     from kentron.estimators import k_means as k_means
     from kentron.estimators import kmeans_plusplus as kmeans_plusplus
+    from kentron.segmentation import load as load
+    from kentron.segmentation import segment as segment
+    from kentron.selection import choose_k as choose_k
+    from kentron.selection import elbow as elbow
+    from kentron.selection import gap_statistic as gap_statistic
+    from kentron.selection import silhouette_samples as silhouette_samples
+    from kentron.selection import silhouette_score as silhouette_score
 
 _EXPORTS = {
     "algorithms.sites": ("choose_sites",),

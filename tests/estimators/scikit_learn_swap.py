@@ -5,11 +5,14 @@ import sklearn.cluster
 import kentron
 
 NAMES = {"KMeans", "MiniBatchKMeans", "k_means", "kmeans_plusplus"}
-for name in NAMES:
-    setattr(sklearn.cluster, name, getattr(kentron, name))
 
 # These call a method that is private to scikit-learn's class.
 PRIVATE = {"test_sample_weight_init", "test_sample_weight_zero"}
+
+
+def pytest_configure():
+    for name in NAMES:
+        setattr(sklearn.cluster, name, getattr(kentron, name))
 
 
 def pytest_collection_modifyitems(items):

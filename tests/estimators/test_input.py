@@ -1,5 +1,7 @@
 """Every form of good input gives one result, and bad input an error that says where."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,7 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_same_fit, mixture
 from scipy import sparse
 
-from kentron import KMeans, kmeans_plusplus
+from kentron import KMeans, MiniBatchKMeans, SphericalKMeans, kmeans_plusplus
+from kentron.backends.checks import is_narrow
 
 X = np.round(mixture(700, 5, 4) * 4 + 60)
 
@@ -142,3 +145,21 @@ def test_a_sparse_matrix_with_a_column_out_of_range():
     damaged.indices[7] = 10**6
     with pytest.raises(ValueError, match="column index is out of range"):
         fit(damaged)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16])
+def test_large_narrow_input_is_not_copied(dtype, tmp_path):
+    np.save(tmp_path / "rows.npy", np.clip(mixture(70_001, 67, 9) * 9 + 99, 0, 255).astype(dtype))
+    narrow = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    wide = narrow.astype(float)
+    model = fit(narrow, n_clusters=80)
+    assert_same_fit(model, fit(wide, n_clusters=80))
+    if is_narrow(narrow):  # float16 needs the processor's help
+        tracemalloc.start()
+        assert_array_equal(fit(narrow, n_clusters=80).predict(narrow), model.labels_)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < wide.nbytes / 4
+    for variant in SphericalKMeans, MiniBatchKMeans:
+        fits = (variant(3, max_iter=2, random_state=0).fit(rows) for rows in (narrow, wide))
+        assert_array_equal(*(one.cluster_centers_ for one in fits))

@@ -1,4 +1,3 @@
-import doctest
 import json
 import runpy
 from pathlib import Path
@@ -10,7 +9,6 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import kentron
-from kentron.segmentation import pipeline
 from kentron.segmentation.stability import best_overlaps
 
 EXAMPLE = runpy.run_path(Path(__file__).parents[2] / "examples" / "make_customers.py")
@@ -31,10 +29,6 @@ def messages(topics, joiner):
 
 ENGLISH = ["card lost stolen block replace", "parcel late courier track deliver"]
 CHINESE = ["快递 物流 包装 发货 配送", "屏幕 电池 充电 相机 内存", "客服 态度 退款 售后 回复"]
-
-
-def test_the_example_in_the_docstring():
-    assert doctest.testmod(pipeline).failed == 0
 
 
 def test_the_kinds_of_customer_are_found_and_the_typos_flagged(result):

@@ -56,7 +56,7 @@ class Descent:
         rows = self._rows
         centers, totals = self._renumber() if renumber else self._finish()
         labels, distances, inertia = self._points.nearest()
-        centers = rows.outward(centers).astype(rows.matrix.dtype)
+        centers = rows.outward(centers).astype(rows.dtype)
         shares = totals.weights / totals.weights.sum()
         return Solution(centers, labels, distances, inertia, n_iter, shares)
 

@@ -1,7 +1,7 @@
 """K-means from start to end: check the input, seed, run Lloyd's algorithm, keep the best."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from kentron.algorithms.descent import Descent, Solution
 from kentron.algorithms.lloyd import GOING, Stop
 from kentron.algorithms.progress import SILENT, Progress, StepObserver
 from kentron.algorithms.rule import Rule
-from kentron.algorithms.sample import stand_in
+from kentron.algorithms.sample import seedbed_for, stand_in
 from kentron.algorithms.search import EFFORTS, LEAST_GAIN, Effort, improve
 from kentron.backends.checks import (
     as_centers,
@@ -51,10 +51,9 @@ def fit(
     `on_step(step, centers, inertia)` sees each assignment of all the rows. A `rule` makes this a
     variant of k-means.
     """
-    X = as_matrix(X)
+    X = as_matrix(X, narrow=rule is None)
     k = check_n_clusters(n_clusters, X.shape[0])
     stop = _check_stop(max_iter, tol)
-    check_n_jobs(n_jobs)
     check_choice("precompute_distances", precompute_distances, ("auto", True, False))
     check_choice("search", search, tuple(EFFORTS))
     n_starts = count_starts(init, n_init)
@@ -63,18 +62,25 @@ def fit(
         init = as_centers(init, k, X.shape[1], "initial centers")
         reach = np.abs(init).max()
     rows = as_points(
-        X, sample_weight, n_clusters=k, reach=reach, n_jobs=n_jobs, precompute=precompute_distances
+        X,
+        sample_weight,
+        n_clusters=k,
+        reach=reach,
+        n_jobs=n_jobs,
+        precompute=precompute_distances,
+        narrow=rule is None,
     )
     random = as_random_state(random_state)
     progress = Progress(bool(verbose), on_step)
 
     given = not isinstance(init, str)
     effort = None if given or k == 1 else EFFORTS[search]
-    field = rows
+    field = seedbed = rows
     if effort and (rule is None or rule.can_sample):
         field = stand_in(rows, k, effort.sample, random)
+        seedbed = seedbed_for(field, k, random) if init == "k-means++" else field
 
-    starts = (_start(field, k, init, random, rule) for _ in range(n_starts))
+    starts = (starting_centers(seedbed, k, init, random, rule) for _ in range(n_starts))
     shown = progress if field is rows else SILENT
     runs = (Descent(field, start, stop, shown, rule) for start in starts)
     best = next(runs) if n_starts == 1 else min(runs, key=Descent.inertia)
@@ -128,28 +134,30 @@ def polish(rows: LocalRows, centers: Array) -> Solution:
 
 def predict(X: Any, centers: Any, sample_weight: Any = None, n_jobs: int | None = None) -> Nearest:
     """Each row's nearest center, its distance, and the weighted sum of their squares."""
-    rows, centers = prepare(X, centers, sample_weight, n_jobs)
+    rows, centers = prepare(X, centers, sample_weight, n_jobs, narrow=True)
     return rows.nearest(centers)
 
 
 def prepare(
-    X: Any, centers: Any, sample_weight: Any, n_jobs: int | None
+    X: Any, centers: Any, sample_weight: Any, n_jobs: int | None, narrow: bool = False
 ) -> tuple[LocalRows, Array]:
     """Checked rows and given centers, in common units."""
-    X = as_matrix(X)
+    X = as_matrix(X, narrow=narrow)
     centers = as_centers(centers, None, X.shape[1], "centers")
     reach = np.abs(centers).max()
-    rows = as_points(X, sample_weight, n_clusters=len(centers), reach=reach, n_jobs=n_jobs)
+    rows = as_points(
+        X, sample_weight, n_clusters=len(centers), reach=reach, n_jobs=n_jobs, narrow=narrow
+    )
     return rows, rows.inward(centers)
 
 
-def _start(
+def starting_centers(
     rows: LocalRows, k: int, init: Init, random: np.random.RandomState, rule: Rule | None = None
 ) -> Array:
     if isinstance(init, np.ndarray):
         centers = init
     elif callable(init):
-        given = init(rows.matrix.copy(), k, random_state=random)
+        given = init(rows.matrix.astype(rows.dtype), k, random_state=random)
         centers = as_centers(given, k, rows.shape[1], "initial centers")
     elif init == "box":
         centers = seeding.random_in_box(rows, k, random)
@@ -184,8 +192,3 @@ def _check_stop(max_iter: int, tol: float) -> Stop:
     if not isinstance(tol, Real) or not 0 <= tol < np.inf:
         raise invalid("tol", tol, "a finite number of at least 0")
     return Stop(check_count("max_iter", max_iter), float(tol))
-
-
-def check_n_jobs(n_jobs: Any) -> None:
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise invalid("n_jobs", n_jobs, "None or an integer other than 0")

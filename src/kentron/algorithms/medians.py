@@ -7,7 +7,7 @@ import numpy as np
 from kentron.algorithms import kmeans
 from kentron.algorithms.descent import Solution
 from kentron.algorithms.robust_seeding import robust_seeds
-from kentron.algorithms.rule import Rule, RulePoints, Search, weighted_sum, weights_of
+from kentron.algorithms.rule import Rule, RulePoints, Search, weighted_sum
 from kentron.backends.checks import is_sparse
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest, Totals
@@ -123,7 +123,7 @@ class MedianPoints(RulePoints):
         return weighted_sum(self.rows, self.distances())
 
     def farthest(self, count: int) -> tuple[Array, Array]:
-        distances = np.where(weights_of(self.rows) > 0, self.distances(), 0)
+        distances = np.where(self.rows.weights > 0, self.distances(), 0)
         bar = np.partition(distances, -min(count, len(distances)))[-min(count, len(distances))]
         far = np.flatnonzero((distances >= bar) & (distances > 0))
         far = far[np.argsort(-distances[far], kind="stable")[:count]]

@@ -203,7 +203,7 @@ def _start(
     if isinstance(init, np.ndarray):
         return Stream(sample.inward(init), np.zeros(k))
     stop = Stop(min(max_iter, _START.max_iter), _START.tol)
-    starts = (kmeans._start(sample, k, init, random) for _ in range(n_starts))
+    starts = (kmeans.starting_centers(sample, k, init, random) for _ in range(n_starts))
     runs = (Descent(sample, start, stop, SILENT).run.totals for start in starts)
     totals = min(runs, key=lambda totals: totals.scatter.sum())
     if isinstance(init, str) and k > 1 and stop == _START:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.algorithms import kmeans
-from kentron.algorithms.rule import Rule, Search, weights_of
+from kentron.algorithms.rule import Rule, Search
 from kentron.backends.checks import as_matrix, as_weights, invalid, is_sparse, refuse_non_finite
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest
@@ -177,7 +177,7 @@ class _OneHot(Rule):
         places = (rows.matrix[:, n_numeric:] != 0).nonzero()[1]
         places = places.reshape(rows.shape[0], -1).astype(np.intp)
         costs = rows.inward(rows.all_distances(centers).T) ** 2
-        modes, weights = self._modes(centers, height), weights_of(rows).copy()
+        modes, weights = self._modes(centers, height), rows.weights.copy()
         for _ in range(_MOST_TRADE_ROUNDS):
             if not trade_modes(places, weights, self._sizes, 2 * height**2, modes, costs):
                 break

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kentron.algorithms.rule import weights_of
 from kentron.algorithms.seeding import greedy_plus_plus
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
@@ -44,7 +43,7 @@ class _Trial(NamedTuple):
 class _Seeding:
     def __init__(self, rows: LocalRows, power: int, trim: float, nearest: Array | None) -> None:
         self._rows, self._power, self._trim, self._nearest = rows, power, trim, nearest
-        self._weights = weights_of(rows)
+        self._weights = rows.weights
         self._cap = math.inf
 
     def draw(self, uniforms: Array) -> Array:

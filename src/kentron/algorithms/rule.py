@@ -88,10 +88,6 @@ class SnappedPoints(RulePoints):
         return totals._replace(means=self._rule.admit(self.rows, totals.means))
 
 
-def weights_of(rows: LocalRows) -> Array:
-    return rows.data.weights if len(rows.data.weights) else np.ones(rows.shape[0])
-
-
 def weighted_sum(rows: LocalRows, values: Array) -> float:
     """Not a dot product, whose bits depend on the threads."""
     return float((values * rows.data.weights if len(rows.data.weights) else values).sum())

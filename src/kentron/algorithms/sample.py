@@ -7,7 +7,8 @@ from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
 
 _ROWS_PER_CLUSTER, _FEWEST_ROWS_PER_CLUSTER = 128, 32
-_PILOT_ROWS_PER_CLUSTER = 8
+_PILOT_ROWS_PER_CLUSTER, _SEEDBED_ROWS_PER_CLUSTER = 8, 12
+_MOST_SEEDING_WORK = 4e9  # values read
 
 
 def stand_in(rows: LocalRows, k: int, least_size: int, random: np.random.RandomState) -> LocalRows:
@@ -16,6 +17,18 @@ def stand_in(rows: LocalRows, k: int, least_size: int, random: np.random.RandomS
     if size < max(least_size, _FEWEST_ROWS_PER_CLUSTER * k):
         return rows
     sample = sensitivity_sample(rows, size, random, k)
+    return sample if sample.shape[0] > k else rows
+
+
+def seedbed_for(rows: LocalRows, k: int, random: np.random.RandomState) -> LocalRows:
+    """The rows to run k-means++ on, where a search will follow.
+
+    It reads them all once for each center, which for many wide rows outlasts the rest of the fit.
+    """
+    size = _SEEDBED_ROWS_PER_CLUSTER * k
+    if rows.shape[0] < 3 * size or rows.data.rows.values.size * k < _MOST_SEEDING_WORK:
+        return rows
+    sample = sensitivity_sample(rows, size, random, max(2, k // 4))
     return sample if sample.shape[0] > k else rows
 
 

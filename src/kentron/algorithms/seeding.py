@@ -57,8 +57,7 @@ def _plus_plus_screened(data: Data, uniforms: Array, k: int, n_trials: int) -> A
 
 def random_rows(rows: LocalRows, k: int, random: np.random.RandomState) -> Array:
     """The indices of `k` rows drawn by weight: all different, while any with weight are left."""
-    n = rows.shape[0]
-    weights = rows.data.weights if len(rows.data.weights) else np.ones(n)
+    n, weights = rows.shape[0], rows.weights
     chances = weights / weights.sum()
     return np.resize(random.choice(n, min(k, int(np.count_nonzero(chances))), False, chances), k)
 

@@ -31,7 +31,6 @@ def fit(
 
     `distances` are one minus the cosines, and `inertia` is their weighted sum.
     """
-    kmeans.check_n_jobs(n_jobs)
     unit, blank = directions(X, n_jobs)
     weights = None if sample_weight is None else as_weights(sample_weight, len(blank))
     counted = np.where(blank, 0, 1 if weights is None else weights) if blank.any() else weights

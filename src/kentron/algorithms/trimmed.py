@@ -9,7 +9,7 @@ import numpy as np
 from kentron.algorithms import kmeans
 from kentron.algorithms.lloyd import Stop, lloyd, unwatched
 from kentron.algorithms.robust_seeding import radius_of, robust_seeds
-from kentron.algorithms.rule import Rule, RulePoints, Search, weighted_sum, weights_of
+from kentron.algorithms.rule import Rule, RulePoints, Search, weighted_sum
 from kentron.backends.checks import as_matrix, as_weights, invalid
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest, Totals
@@ -135,7 +135,7 @@ class TrimmedPoints(RulePoints):
     """Plain points, on rows whose weights drop to zero while they are left out."""
 
     def __init__(self, rows: LocalRows, k: int, trim: float) -> None:
-        self._all, self._trim, self._weights = rows, trim, weights_of(rows)
+        self._all, self._trim, self._weights = rows, trim, rows.weights
         self.kept_weights = self._weights.copy()
         seen = self.kept_weights.view()
         seen.flags.writeable = False

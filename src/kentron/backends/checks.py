@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kentron.backends.points import Array
-from kentron.kernels.simd import HAS_HALF
+from kentron.kernels.vector import HAS_HALF
 
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _NARROW_TYPES = (np.dtype(np.uint8), np.dtype(np.float16))[: 1 + HAS_HALF]

@@ -40,6 +40,11 @@ class LocalRows:
         return self.matrix.shape
 
     @property
+    def weights(self) -> Array:
+        """One for each row, in the kernels' units."""
+        return self.data.weights if len(self.data.weights) else np.ones(self.shape[0])
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         """Of the centers and distances that the user gets."""
         return _result_type(self.matrix)

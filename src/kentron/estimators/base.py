@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kentron.algorithms import kmeans
-from kentron.backends.checks import FLOAT_TYPES
+from kentron.backends.checks import FLOAT_TYPES, is_narrow
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest
 
@@ -70,7 +70,8 @@ class CenterClusterer(
             )
 
     def _prepare(self, X: Any, sample_weight: Any = None) -> tuple[LocalRows, Array]:
-        return kmeans.prepare(self._new_rows(X), self.cluster_centers_, sample_weight, self.n_jobs)
+        X = self._new_rows(X)
+        return kmeans.prepare(X, self.cluster_centers_, sample_weight, self.n_jobs, narrow=True)
 
     def _new_rows(self, X: Any) -> Any:
         if not self.__sklearn_is_fitted__():
@@ -86,8 +87,9 @@ class CenterClusterer(
                 self.n_features_in_ = X.shape[1]
             if getattr(self, "n_features_in_", None) == X.shape[1]:
                 return X
+        dtype = X.dtype if is_narrow(X) else FLOAT_TYPES  # the engine widens it if it must
         return validate_data(
-            self, X, reset=reset, accept_sparse="csr", dtype=FLOAT_TYPES, ensure_all_finite=False
+            self, X, reset=reset, accept_sparse="csr", dtype=dtype, ensure_all_finite=False
         )
 
     @property

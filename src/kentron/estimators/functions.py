@@ -47,7 +47,9 @@ def kmeans_plusplus(
     Each center is the best of `n_local_trials` draws: by default 2 + log(n_clusters), and with 1
     this is the original k-means++. `x_squared_norms` is not needed, and only its length is checked.
     """
-    rows = as_points(X, sample_weight, n_clusters=check_count("n_clusters", n_clusters))
+    rows = as_points(
+        X, sample_weight, n_clusters=check_count("n_clusters", n_clusters), narrow=True
+    )
     k = check_n_clusters(n_clusters, rows.shape[0])
     if x_squared_norms is not None and len(x_squared_norms) != rows.shape[0]:
         raise ValueError(

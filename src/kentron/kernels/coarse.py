@@ -18,29 +18,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kentron.kernels.byte_vectors import dot_bytes, put_byte
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, zeros
 from kentron.kernels.panels import PANEL, count_panels, multiply_panel
 from kentron.kernels.screen import REMOTE_SCORE, is_remote
-from kentron.kernels.simd import (
-    HAS_BYTE_DOT,
-    LANES,
-    dot_bytes,
-    fma,
-    item,
-    largest,
-    load,
-    maximum,
-    put_byte,
-    splat,
-    sqrt,
-    store,
-    total,
-)
+from kentron.kernels.simd import LANES, fma, item, largest, load, maximum, splat, sqrt, store, total
+from kentron.kernels.vector import HAS_BYTE_DOT
 
 _MAX_COLUMNS = 2**15  # keeps the product within int32, and the rounding of e under 1%
 # Adding this rounds a float32 to an integer, and leaves that integer plus 128 in its low byte.
-_ROUNDER = 1.5 * 2**23 + 128
+ROUNDER = 1.5 * 2**23 + 128
 
 
 @inline
@@ -140,8 +128,8 @@ def round_tile(tile: Array, d: int, lengths: Any, words: Array) -> tuple[Any, An
         packed = splat(np.int32(0), LANES)
         for j in range(4 * word, min(d, 4 * word + 4)):
             y = load(tile, j * LANES, LANES)
-            shifted = fma(y, inverse, _ROUNDER)
-            rest = fma(shifted - _ROUNDER, units, y * -1)
+            shifted = fma(y, inverse, ROUNDER)
+            rest = fma(shifted - ROUNDER, units, y * -1)
             lost, packed = fma(rest, rest, lost), put_byte(packed, shifted, j & 3)
         store(words, word * LANES, packed)
     return units, sqrt(lost) + sqrt(lengths) * 2.0**-20 + 2.0**-50

@@ -20,7 +20,6 @@ from kentron.kernels.screen import Batch, least_squared_distance, pad_due, relat
 from kentron.kernels.seeds import Seeds, Trial, book_tile, copy_rows, new_seeds, new_trial
 from kentron.kernels.simd import (
     EXACT_LANES,
-    HAS_BYTE_DOT,
     LANES,
     bits,
     item,
@@ -32,6 +31,7 @@ from kentron.kernels.simd import (
     store,
     widen,
 )
+from kentron.kernels.vector import HAS_BYTE_DOT
 
 _DUE_SIZE = MAX_BLOCK + 2 * LANES
 

@@ -9,6 +9,7 @@ from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, flatten, per_cache_line, zeros
 from kentron.kernels.panels import PANEL, count_panels, multiply_panel
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
+from kentron.kernels.shuffles import load_columns
 from kentron.kernels.simd import (
     COLUMN_LANES,
     EXACT_LANES,
@@ -17,7 +18,6 @@ from kentron.kernels.simd import (
     fma,
     item,
     load,
-    load_columns,
     prefetch,
     splat,
     store,
@@ -25,7 +25,7 @@ from kentron.kernels.simd import (
     widen,
 )
 
-_IN_ORDER = np.arange(2 * LANES, dtype=np.uint32)
+IN_ORDER = np.arange(2 * LANES, dtype=np.uint32)
 
 
 class Dense(NamedTuple):
@@ -183,7 +183,7 @@ class Dense(NamedTuple):
 
 @inline
 def run_of_rows(start: int, k: int) -> Batch:
-    return Batch(start, flatten(_IN_ORDER), 0, k)
+    return Batch(start, flatten(IN_ORDER), 0, k)
 
 
 @inline

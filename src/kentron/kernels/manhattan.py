@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from kentron.kernels.compress import count_bits
 from kentron.kernels.crew import share
 from kentron.kernels.dense import Dense, run_of_rows
 from kentron.kernels.jit import inline, inner, kernel
 from kentron.kernels.manhattan_grid import new_grid
 from kentron.kernels.memory import Array, empty, private, stack, zeros
 from kentron.kernels.panels import PANEL, count_panels, multiply_panel
+from kentron.kernels.shuffles import count_bits
 from kentron.kernels.simd import (
     LANES,
     bits,

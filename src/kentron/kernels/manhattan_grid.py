@@ -10,26 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 
-from kentron.kernels.coarse import _ROUNDER
+from kentron.kernels.byte_vectors import dot_bytes, put_byte
+from kentron.kernels.coarse import ROUNDER
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, zeros
 from kentron.kernels.panels import PANEL, multiply_panel
-from kentron.kernels.simd import (
-    LANES,
-    _call_llvm,
-    _lanewise,
-    dot_bytes,
-    fma,
-    item,
-    load,
-    maximum,
-    minimum,
-    put_byte,
-    splat,
-    store,
-)
+from kentron.kernels.simd import LANES, fma, item, load, maximum, minimum, splat, store
+from kentron.kernels.vector import call_llvm, lanewise
 
-_SHIFT = _ROUNDER - 128  # leaves the integer itself in the low byte
+_SHIFT = ROUNDER - 128  # leaves the integer itself in the low byte
 _NARROWEST = 2.0**-60
 
 
@@ -110,11 +99,11 @@ def _larger_bytes(a: Any, b: Any) -> Any:
 
 def _emit_larger_bytes(builder: Any, *words: Any) -> Any:
     octets = ir.VectorType(ir.IntType(8), 4 * words[0].type.count)
-    larger = _call_llvm(builder, "umax", *(builder.bitcast(word, octets) for word in words))
+    larger = call_llvm(builder, "umax", *(builder.bitcast(word, octets) for word in words))
     return builder.bitcast(larger, words[0].type)
 
 
-_lanewise(_larger_bytes, _emit_larger_bytes, 2)
+lanewise(_larger_bytes, _emit_larger_bytes, 2)
 
 
 @inline

@@ -8,25 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentron.kernels.compress import count_bits, store_picked
 from kentron.kernels.crew import share
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inline, inner, kernel
 from kentron.kernels.memory import Array, empty, private, stack
 from kentron.kernels.quantiles import select
+from kentron.kernels.shuffles import count_bits, load_columns, store_picked
 from kentron.kernels.simd import COLUMN_LANES as WIDTH
-from kentron.kernels.simd import (
-    bits,
-    item,
-    load,
-    load_columns,
-    maximum,
-    minimum,
-    prefetch,
-    splat,
-    total,
-    where,
-)
+from kentron.kernels.simd import bits, item, load, maximum, minimum, prefetch, splat, total, where
 from kentron.kernels.tally import Totals
 
 _COLUMNS_PER_TASK = 16

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kentron.kernels.compress import count_bits, store_picked
 from kentron.kernels.jit import inline, inner, kernel
 from kentron.kernels.memory import Array, empty, zeros
+from kentron.kernels.shuffles import count_bits, store_picked
 from kentron.kernels.simd import COLUMN_LANES as WIDTH
 from kentron.kernels.simd import bits, item, load, splat, store, total, where
 

@@ -11,24 +11,14 @@ import numpy as np
 
 from kentron.kernels.crew import share
 from kentron.kernels.data import MAX_BLOCK, Data
-from kentron.kernels.dense import squared_gap
+from kentron.kernels.dense import IN_ORDER, squared_gap
 from kentron.kernels.jit import inline, inner, kernel, portable
 from kentron.kernels.memory import Array, empty, stack, zeros
 from kentron.kernels.movers import Movers, find_movers
 from kentron.kernels.scan import Scan, find_nearest, new_scan, scan_space
 from kentron.kernels.screen import Batch, pad_due
-from kentron.kernels.simd import (
-    COLUMN_LANES,
-    LANES,
-    bits,
-    gather,
-    item,
-    list_lanes,
-    load,
-    lowest_bit,
-    splat,
-    store,
-)
+from kentron.kernels.shuffles import count_bits, gather, store_picked
+from kentron.kernels.simd import COLUMN_LANES, LANES, bits, item, load, lowest_bit, splat, store
 
 _DUE_SIZE = MAX_BLOCK + 2 * LANES
 # Each update rounds a margin, so it is pushed down by more than rounding could push it up.
@@ -189,7 +179,9 @@ def _list_due(
         losses = gather(shrink, load(labels, start + offset, COLUMN_LANES))
         left = load(margins, start + offset, COLUMN_LANES) * _DOWN - losses
         store(margins, start + offset, left)
-        n_due += list_lanes(due, n_due, offset, ~bits(splat(np.float32(0), COLUMN_LANES) < left))
+        spent = ~(splat(np.float32(0), COLUMN_LANES) < left)
+        store_picked(due, n_due, load(IN_ORDER, 0, COLUMN_LANES) + offset, spent)
+        n_due += count_bits(bits(spent))
     for offset in range(whole, stop - start):
         margins[start + offset] = margins[start + offset] * _DOWN - shrink[labels[start + offset]]
         due[n_due] = offset

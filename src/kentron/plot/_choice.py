@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from kentron.backends.points import Array
-from kentron.plot._style import INK, PALETTE, panels, tidy
+from kentron.palette import PALETTE
+from kentron.plot._style import INK, panels, tidy
 from kentron.selection import Choice, Elbow, Gap
 
 _ELBOW_TITLES = {

@@ -1,4 +1,4 @@
-"""The palette, and the axes and text that all the pictures share."""
+"""The colors, axes and text that all the pictures share."""
 
 from typing import Any
 
@@ -7,20 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from kentron.backends.points import Array
+from kentron.palette import PALETTE
 
-# Petroff's ten colors (2021), chosen to stay apart under each kind of color blindness.
-PALETTE = (
-    "#3f90da",
-    "#ffa90e",
-    "#bd1f01",
-    "#94a4a2",
-    "#832db6",
-    "#a96b59",
-    "#e76300",
-    "#b9ac70",
-    "#717581",
-    "#92dadd",
-)
 INK, FAINT = "#222222", "#d4d4d4"
 # For users' text, in which Matplotlib would read "$5 to $10" as a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -2,17 +2,13 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from kentron.palette import PALETTE
 from kentron.report import cards, charts
 from kentron.report.content import Content
 from kentron.report.map import cluster_map
 from kentron.tables import wording
 from kentron.tables.comparison import side_by_side
 
-# Distinct in print and under the common kinds of color blindness, and dark enough for white text.
-_COLORS = [
-    *("#2563c9", "#d9730d", "#0f8b6c", "#c2365f", "#7353ba"),
-    *("#0e8fb3", "#8a6a1f", "#5d6b7e", "#6b8e12", "#b34fb0"),
-]
 _MOST_SIDE_BY_SIDE = 12
 _MOST_COMPARED_ROWS = 200
 
@@ -40,6 +36,7 @@ def render(content: Content) -> str:
         map=cluster_map(content),
         score_charts=charts.score_charts(content.verdict),
         color=_color,
+        ink=_ink,
         firmness=firmness,
         count=wording.count,
         percent=wording.percent,
@@ -51,11 +48,18 @@ def firmness(overlap: float) -> str:
     return "stable" if overlap >= 0.75 else "doubtful" if overlap >= 0.6 else "unstable"
 
 
+def _ink(cluster: int) -> str:
+    """Black or white, whichever reads better on the cluster's color."""
+    color = _color(cluster)
+    is_light = color.startswith("#") and bytes.fromhex(color[1:])[1] > 128  # green carries most
+    return "#000" if is_light else "#fff"
+
+
 def _color(cluster: int | None) -> str:
     if cluster is None:
         return "#1c2430"
     if cluster < 0:
         return "#a3abb6"
-    if cluster < len(_COLORS):
-        return _COLORS[cluster]
+    if cluster < len(PALETTE):
+        return PALETTE[cluster]
     return f"hsl({cluster * 137.5 % 360:.0f} 55% {34 + 6 * (cluster % 3)}%)"

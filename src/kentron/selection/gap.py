@@ -21,7 +21,7 @@ from kentron.selection.components import principal_components
 from kentron.selection.gap_rules import RULES, pick
 from kentron.selection.progress import progress_bar
 from kentron.selection.silhouette import mean_pair_distances
-from kentron.selection.sweep import USUAL_KS, Sweep, check_ks, outward_log, prepare, weights_of
+from kentron.selection.sweep import USUAL_KS, Sweep, check_ks, outward_log, prepare
 
 _MOST_FILLED_VALUES = 2**27  # a gibibyte
 
@@ -157,7 +157,7 @@ def uniform_rows(
 
 def principal_sides(rows: LocalRows) -> Array:
     X = rows.inward(rows.matrix.toarray() if is_sparse(rows.matrix) else rows.matrix)
-    scores = principal_components(X, min(X.shape), weights_of(rows)).project(X)
+    scores = principal_components(X, min(X.shape), rows.weights).project(X)
     return rows.outward(np.ptp(np.asfortranarray(scores), axis=0))
 
 

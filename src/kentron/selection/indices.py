@@ -8,13 +8,12 @@ from kentron.algorithms.search import Found
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array, Totals
 from kentron.selection.silhouette import silhouettes
-from kentron.selection.sweep import weights_of
 
 
 def criteria(rows: LocalRows, found: Found, n_rows: int) -> dict[str, float]:
     """`rows` may be a weighted sample that stands for `n_rows` rows."""
     labels, distances, inertia = rows.nearest(found.centers)
-    weights, k = weights_of(rows), len(found.centers)
+    weights, k = rows.weights, len(found.centers)
     sizes = np.bincount(labels, weights, k)
     used = sizes > 0
     silhouette = variance_ratio = overlap = math.nan

@@ -10,7 +10,7 @@ from kentron.backends.checks import as_random_state, check_choice
 from kentron.backends.points import Array
 from kentron.selection.indices import between_scatter
 from kentron.selection.progress import progress_bar
-from kentron.selection.sweep import Sweep, check_ks, prepare, weights_of
+from kentron.selection.sweep import Sweep, check_ks, prepare
 
 CLEAR_ELBOW = 1.5
 LOOK_AHEAD = 3
@@ -86,7 +86,7 @@ def elbow(
             found = sweep.fit(k)
             errors[place], values[place] = found.cost, rows.outward_cost(found.cost)
             if curve == "distance":
-                errors[place] = weights_of(rows) @ rows.nearest(found.centers).distances
+                errors[place] = rows.weights @ rows.nearest(found.centers).distances
                 values[place] = np.ldexp(errors[place], -rows.weight_exponent)
             elif curve == "variance_ratio":
                 between = between_scatter(found.totals)

@@ -9,7 +9,6 @@ from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
 from kentron.kernels.pairs import DenseRows, SparseRows
 from kentron.kernels.silhouette import Grouped, cluster_distances
-from kentron.selection.sweep import weights_of
 
 
 def silhouette_samples(X: Any, labels: Any, *, n_jobs: int | None = None) -> Array:
@@ -139,7 +138,7 @@ def _distances(rows: LocalRows, labels: Array, with_others: bool) -> _Distances:
 def _group(rows: LocalRows, order: Array, sizes: Array) -> Grouped:
     starts = np.concatenate(([0], sizes.cumsum()))
     labels = np.arange(len(sizes)).repeat(sizes)
-    weights = weights_of(rows)[order]
+    weights = rows.weights[order]
     totals = np.add.reduceat(weights, starts[:-1])
     if is_sparse(rows.matrix):
         X = rows.matrix[order]

@@ -8,7 +8,7 @@ from kentron.backends.checks import is_sparse
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
 from kentron.selection.components import Components, principal_components
-from kentron.selection.sweep import prepare, weights_of
+from kentron.selection.sweep import prepare
 
 _MOST_COLUMNS = 64
 _MOST_LEVELS = 512  # beyond this, rounding is too fine to be taken for clusters
@@ -38,7 +38,7 @@ class StandIn(NamedTuple):
 
 
 def stand_in(rows: LocalRows, random: np.random.RandomState, n_jobs: int | None) -> StandIn:
-    weights, components = weights_of(rows), None
+    weights, components = rows.weights, None
     if sparse := is_sparse(rows.matrix):
         X = rows.matrix.astype(np.float64)
         X.data = rows.inward(X.data)
@@ -63,7 +63,7 @@ def stand_in(rows: LocalRows, random: np.random.RandomState, n_jobs: int | None)
 
     if (is_rounded := bool(is_scale.any())) or sparse or components is not None:
         rows = prepare(X, weights if len(rows.data.weights) else None, n_jobs)
-        X, blurred, weights = rows.inward(X), rows.inward(blurred), weights_of(rows)
+        X, blurred, weights = rows.inward(X), rows.inward(blurred), rows.weights
     return StandIn(rows, X, blurred, weights, components, is_rounded, len(counts), float(repeats))
 
 

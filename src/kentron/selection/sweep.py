@@ -38,10 +38,6 @@ def prepare(X: Any, sample_weight: Any, n_jobs: int | None) -> LocalRows:
     return as_points(X, sample_weight, n_clusters=USUAL_KS, n_jobs=n_jobs)
 
 
-def weights_of(rows: LocalRows) -> Array:
-    return rows.data.weights if len(rows.data.weights) else np.ones(rows.shape[0])
-
-
 def outward_log(rows: LocalRows, total: float, power: int = 2) -> float:
     """The log of a weighted sum of distances in the user's units, where the sum may overflow."""
     exponent = power * rows.exponent + rows.weight_exponent

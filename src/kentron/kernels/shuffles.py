@@ -1,0 +1,100 @@
+"""Vector operations that move values between lanes."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from kentron.kernels.simd import COLUMN_LANES
+from kentron.kernels.vector import (
+    HAS_AVX512,
+    INT32,
+    Vector,
+    as_floats,
+    call_llvm,
+    data_of,
+    float_type,
+    join,
+    pointer_to,
+    shuffle,
+)
+
+
+@intrinsic
+def gather(_: Any, array: Any, offsets: Any) -> Any:
+    """One element for each lane of `offsets`."""
+    kind = Vector(array.dtype, offsets.width)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, lanes = (
+            data_of(context, builder, array, values[0]),
+            context.get_value_type(kind)(None),
+        )
+        for lane in map(INT32, range(kind.width)):
+            offset = builder.zext(builder.extract_element(values[1], lane), cgutils.intp_t)
+            lanes = builder.insert_element(lanes, builder.load(builder.gep(data, [offset])), lane)
+        return lanes
+
+    return kind(array, offsets), build
+
+
+@intrinsic
+def store_picked(_: Any, array: Any, offset: Any, vector: Any, mask: Any) -> Any:
+    """Write the lanes that `mask` picks, side by side. It may spoil a whole vector's length."""
+    # LLVM's portable `vector.compress` crashes on a vector that fills two registers.
+    width = 512 // vector.dtype.bitwidth if HAS_AVX512 else 1
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, at = data_of(context, builder, array, values[0]), values[1]
+        for first in range(0, vector.width, width):
+            lanes, picks = (
+                shuffle(builder, whole, whole, range(first, first + width)) for whole in values[2:]
+            )
+            if HAS_AVX512:
+                lanes = call_llvm(builder, "experimental.vector.compress", lanes, picks, lanes)
+            builder.store(lanes, pointer_to(builder, data, at, lanes.type), align=1)
+            word = builder.zext(builder.bitcast(picks, ir.IntType(width)), cgutils.intp_t)
+            at = builder.add(at, builder.ctpop(word))
+
+    return types.none(array, types.intp, vector, mask), build
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def load_columns(_: Any, array: Any, offset: Any, stride: Any, rows: Any, first: Any) -> Any:
+    """Transpose 16 runs of 4 elements: run r starts at `offset + stride * rows[first + r]`."""
+    kind = types.UniTuple(Vector(float_type(array.dtype), COLUMN_LANES), 4)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = builder.gep(data_of(context, builder, array, values[0]), [values[1]])
+        table = builder.gep(data_of(context, builder, rows, values[3]), [values[4]])
+        quad = context.get_value_type(Vector(array.dtype, 4))
+
+        def row(r: int) -> Any:
+            index = builder.zext(builder.load(builder.gep(table, [INT32(r)])), cgutils.intp_t)
+            start = builder.mul(index, values[2])
+            return builder.load(pointer_to(builder, data, start, quad), align=1)
+
+        def mix(a: Any, b: Any, *pattern: int) -> Any:
+            # The same pattern in each group of four lanes: one instruction on any processor.
+            return shuffle(builder, a, b, (g + lane for g in (0, 4, 8, 12) for lane in pattern))
+
+        a, b, c, d = (
+            as_floats(builder, join(builder, [row(r + g) for g in (0, 4, 8, 12)])) for r in range(4)
+        )
+        columns = []
+        for pattern in (0, 16, 1, 17), (2, 18, 3, 19):
+            ab, cd = mix(a, b, *pattern), mix(c, d, *pattern)
+            columns += [mix(ab, cd, 0, 1, 16, 17), mix(ab, cd, 2, 3, 18, 19)]
+        return context.make_tuple(builder, kind, columns)
+
+    return kind(array, types.intp, types.intp, rows, types.intp), build
