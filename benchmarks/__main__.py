@@ -1,6 +1,5 @@
+import subprocess
 import sys
-import warnings
-from importlib import import_module
 
 MODULES = (
     "lloyd",
@@ -15,6 +14,7 @@ MODULES = (
     "drivers",
 )
 
-warnings.simplefilter("ignore")
+# A process for each, so that none inherits another's memory or threads.
 for name in sys.argv[1:] or MODULES:
-    import_module(f"benchmarks.{name}").run()
+    script = f"from benchmarks import {name}; {name}.run()"
+    subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)

@@ -86,7 +86,8 @@ def text():
 def run():
     for warm_up in np.eye(9, dtype=np.float32), sparse.eye_array(9).tocsr():
         KMeans(2, init=np.full((2, 9), [[0], [9]])).fit(warm_up)
-    kmeans_plusplus(np.eye(2000, dtype=np.float32), 40)
+    for k in 2, 40:
+        kmeans_plusplus(np.eye(2000, dtype=np.float32), k)
     columns = "Kentron", "Fastest peer", "Ratio", "Steps", "Inertia / SuperKMeans's", "k-means++"
     heading("Twenty steps on wide float32 rows", "Data", *columns)
     inputs = chain(embeddings(), cases(SHAPES))

@@ -162,3 +162,10 @@ def test_means_are_accurate_at_a_huge_offset():
 def test_tiny_values_beside_a_constant_column():
     X = np.column_stack([np.ones(4), np.array([0, 2, 10, 14]) * 1e-200])
     assert KMeans(2, random_state=0).fit(X).labels_.tolist() == [0, 0, 1, 1]
+
+
+@BOTH_STORAGES
+def test_the_loop_gives_the_same_bits_in_python_as_compiled(store):
+    X = mixture(3000, 4, 7)
+    start = np.vstack([X[:8], X[:2] * 100])
+    assert_same_fit(*(KMeans(10, init=start, verbose=verbose).fit(store(X)) for verbose in (0, 1)))

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kentron.algorithms.lloyd import GOING, Stop, cost_of, lloyd
+from kentron.algorithms.lloyd import GOING, Stop, cost_of, lloyd, lloyd_in_memory, unwatched
 from kentron.algorithms.progress import Progress
 from kentron.algorithms.rule import Rule, RulePoints
-from kentron.backends.local import LocalRows
+from kentron.backends.local import LocalPoints, LocalRows
 from kentron.backends.points import Array, Totals
 
 _MOST_RENUMBERINGS = 4
@@ -36,7 +36,11 @@ class Descent:
         self._descend(rule.admit(rows, start) if rule else start)
 
     def _descend(self, start: Array) -> None:
-        self.run = lloyd(self._points, start, self._stop, self._progress.begin(self._rows))
+        points, watch = self._points, self._progress.begin(self._rows)
+        if watch is unwatched and isinstance(points, LocalPoints):
+            self.run = self._rows.run(lloyd_in_memory, points.state, start, self._stop)
+        else:
+            self.run = lloyd(points, start, self._stop, watch)
         self._progress.end(self._rows, self.run)
         self._final: tuple[Array, Totals] | None = None
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kentron.backends.points import Array, Points, Totals
+from kentron.kernels.assignment import Assignment
 from kentron.kernels.jit import kernel, portable
 from kentron.kernels.memory import empty, zeros
 
@@ -47,6 +48,12 @@ def lloyd(points: Points, centers: Array, stop: Stop, watch: Watch) -> Run:
         if ending != GOING or step == stop.max_iter:
             return Run(totals, step, ending, shift, tolerance)
         centers = totals.means
+
+
+@kernel
+def lloyd_in_memory(points: Assignment, centers: Array, stop: Stop) -> Run:
+    """The same loop in one compiled call. On small data, Python's part of a step is the larger."""
+    return lloyd(points, centers, stop, unwatched)
 
 
 @portable

@@ -9,11 +9,12 @@ from kentron.backends.points import Array, Totals
 from kentron.kernels.data import Data
 from kentron.kernels.dense import squared_gap
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import empty, zeros
+from kentron.kernels.memory import empty, stack, zeros
 from kentron.kernels.simd import (
     COLUMN_LANES,
     bits,
     fma,
+    item,
     load,
     lowest_bit,
     minimum,
@@ -25,6 +26,9 @@ from kentron.kernels.simd import (
 
 _PROBES_PER_CLUSTER = 6
 _NUDGE = 0.05
+_NEIGHBORS = 16
+_SHORTLIST_SIZE = _NEIGHBORS * COLUMN_LANES
+_TINY = 1e-300  # keeps two empty clusters from dividing by zero
 
 
 @portable
@@ -78,19 +82,21 @@ def _find_costly_rows(
 
 @portable
 def merge(totals: Totals, count: int, noise: float, dice: Array) -> Array:
-    """The means, after the `count` merges that raise the cost least (Ward's rule)."""
-    k, d = totals.means.shape
-    # By column, with the weights last. A negative weight marks a cluster that is gone.
-    table = zeros((d + 1, _padded(k)), np.float64)
-    weights = table[d]
-    for cluster in range(len(weights)):
-        weights[cluster] = totals.weights[cluster] if cluster < k else -1
-        for j in range(d if cluster < k else 0):
-            table[j, cluster] = totals.means[cluster, j]
+    """The means, after the `count` merges that cost least (Ward's rule). It uses up `totals`.
+
+    Each cluster keeps to the heirs of its first neighbors, since in many dimensions a new look
+    at all the others after each merge would cost more than the rest of the search.
+    """
+    means, weights = totals.means, totals.weights  # a weight of -1 marks a cluster that is gone
+    k, d = means.shape
+    neighbors = empty((k, _NEIGHBORS), np.intp)
+    _find_neighbors(means, weights, zeros((d + 1, COLUMN_LANES), np.float64), neighbors)
+    heirs, partners = empty(k, np.intp), zeros(k, np.intp)
+    offers, pair_weights = _infinities(k), zeros(k, np.float64)
+    for cluster in range(k):
+        heirs[cluster] = cluster
 
     # No merge lowers the price of another, so a stale offer is renewed only when it comes up.
-    offers, prices = _infinities(k), _infinities(k)
-    partners, pair_weights = zeros(k, np.intp), zeros(k, np.float64)
     n_asked = n_merged = 0
     while n_merged < count:
         a = n_asked if n_asked < k else _argmin(offers)
@@ -98,40 +104,74 @@ def merge(totals: Totals, count: int, noise: float, dice: Array) -> Array:
         both = weights[a] + weights[b]
         if n_asked >= k and weights[b] >= 0 and both == pair_weights[a]:
             for j in range(d if both > 0 else 0):
-                table[j, a] += (table[j, b] - table[j, a]) * (weights[b] / both)
-            weights[a], weights[b], offers[b] = both, -1, np.inf
+                means[a, j] += (means[b, j] - means[a, j]) * (weights[b] / both)
+            weights[a], weights[b], heirs[b], offers[b] = both, -1, a, np.inf
             n_merged += 1
         else:
-            _price_merges(table, a, prices)
-            b = partners[a] = _argmin(prices)
-            offers[a] = prices[b] * (1 - noise * _uniform(dice))
-            pair_weights[a] = weights[a] + weights[b]
+            b, price = _find_partner(means, weights, heirs, neighbors, a)
+            partners[a], pair_weights[a] = b, weights[a] + weights[b]
+            offers[a] = price * (1 - noise * _uniform(dice))
             n_asked += 1
 
     centers, n_kept = empty((k - count, d), np.float64), 0
     for cluster in range(k):
         if weights[cluster] >= 0:
             for j in range(d):
-                centers[n_kept, j] = table[j, cluster]
+                centers[n_kept, j] = means[cluster, j]
             n_kept += 1
     return centers
 
 
 @inner
-def _price_merges(table: Array, cluster: int, prices: Array) -> None:
-    """What merging `cluster` with each other one would add to the cost."""
-    d, width = len(table) - 1, table.shape[1]
-    weight, nothing = table[d, cluster], splat(0.0, COLUMN_LANES)
-    for first in range(0, width, COLUMN_LANES):
-        squared = nothing
-        for j in range(d):
-            step = load(table, j * width + first, COLUMN_LANES) - table[j, cluster]
-            squared = fma(step, step, squared)
-        others = load(table, d * width + first, COLUMN_LANES)
-        product = others * weight
-        price = where(nothing < product, squared * (product / (others + weight)), nothing)
-        store(prices, first, where(others < 0, np.inf, price))
-    prices[cluster] = np.inf
+def _find_neighbors(means: Array, weights: Array, tile: Array, neighbors: Array) -> None:
+    """The clusters that each would be cheapest to merge with, itself among them."""
+    k, d = means.shape
+    prices, numbers = stack(_SHORTLIST_SIZE, np.float64), stack(_SHORTLIST_SIZE, np.intp)
+    for first in range(0, k, COLUMN_LANES):
+        n_lanes = min(COLUMN_LANES, k - first)
+        for lane in range(n_lanes):
+            for j in range(d + 1):
+                tile[j, lane] = means[first + lane, j] if j < d else weights[first + lane]
+        for at in range(_SHORTLIST_SIZE):
+            prices[at], numbers[at] = np.inf, 0
+        own = load(tile, d * COLUMN_LANES, COLUMN_LANES)
+        for other in range(k):
+            squared = splat(0.0, COLUMN_LANES)
+            for j in range(d):
+                step = load(tile, j * COLUMN_LANES, COLUMN_LANES) - item(means, other * d + j)
+                squared = fma(step, step, squared)
+            price = squared * (own * weights[other] / (own + (weights[other] + _TINY)))
+            if bits(price < load(prices, _SHORTLIST_SIZE - COLUMN_LANES, COLUMN_LANES)) == 0:
+                continue
+            number = splat(other, COLUMN_LANES)
+            for at in range(0, _SHORTLIST_SIZE, COLUMN_LANES):  # an insertion sort in each lane
+                held, holder = load(prices, at, COLUMN_LANES), load(numbers, at, COLUMN_LANES)
+                cheaper = price < held
+                store(prices, at, where(cheaper, price, held))
+                store(numbers, at, where(cheaper, number, holder))
+                price, number = where(cheaper, held, price), where(cheaper, holder, number)
+        for lane in range(n_lanes):
+            for place in range(_NEIGHBORS):
+                neighbors[first + lane, place] = numbers[place * COLUMN_LANES + lane]
+
+
+@inner
+def _find_partner(
+    means: Array, weights: Array, heirs: Array, neighbors: Array, cluster: int
+) -> tuple[int, float]:
+    """The cheapest of the neighbors' heirs, or of all if it has absorbed those, and its price."""
+    partner, least = cluster, np.inf
+    for place in range(_NEIGHBORS + len(weights)):
+        if place == _NEIGHBORS and partner != cluster:
+            break
+        other = neighbors[cluster, place] if place < _NEIGHBORS else place - _NEIGHBORS
+        while heirs[other] != other:
+            other = heirs[other]
+        weight = weights[cluster] * weights[other] / (weights[cluster] + weights[other] + _TINY)
+        price = weight * squared_gap(means, cluster, means, other, means.shape[1])
+        if other != cluster and (price < least or partner == cluster):
+            partner, least = other, price
+    return partner, least
 
 
 @portable

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kentron.algorithms.hartigan import hartigan
-from kentron.algorithms.lloyd import Stop, lloyd, mean_variance, unwatched
+from kentron.algorithms.lloyd import Stop, lloyd_in_memory, mean_variance
 from kentron.algorithms.resize import merge, split
 from kentron.algorithms.seeding import plus_plus
 from kentron.backends.local import LocalRows
@@ -29,7 +29,7 @@ _STEPS_IN, _STEPS_OUT = 5, 30
 _CALM = 1e-2  # a run ends once a step's shifts are worth less than this share of the cost
 _NOISE = 0.4  # after the first round, the share of each ranking that is left to chance
 _HARTIGAN_STEPS = 3  # what one pass of Hartigan's moves costs
-_POPULATION, _GENERATIONS_PER_CLUSTER, _CHILD_DEPTH = 12, 6, 4
+_POPULATION, _GENERATIONS_PER_CLUSTER, _CHILD_DEPTH = 12, 5, 4
 
 
 class Effort(NamedTuple):
@@ -134,7 +134,7 @@ def _search(
 def _descend(data: Data, centers: Array, stop: Stop, max_passes: int) -> tuple[Array, Totals, int]:
     """Lloyd's steps and then Hartigan's passes. Return the labels, totals and steps spent."""
     points = new_assignment(data, len(centers), True)
-    run = lloyd(points, centers, stop, unwatched)
+    run = lloyd_in_memory(points, centers, stop)
     labels, totals, spent = points.labeling.labels, run.totals, run.n_iter
     if max_passes > 0:
         spent += _HARTIGAN_STEPS * hartigan(data, labels, totals.means, totals.weights, max_passes)

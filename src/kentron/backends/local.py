@@ -124,13 +124,13 @@ class LocalRows:
 
 @dataclass(frozen=True, slots=True)
 class LocalPoints:
-    """`Points` for Python: each call is one kernel."""
+    """`Points` for Python: the same calls, with the crew at hand."""
 
     rows: LocalRows
     state: assignment.Assignment
 
     def assign(self, centers: Array) -> Totals:
-        return self.rows.run(assignment.assign, self.state, centers)
+        return self.rows.run(self.state.assign, centers)
 
     def farthest(self, count: int) -> tuple[Array, Array]:
         return self.rows.run(assignment.farthest, self.state, count)

@@ -54,10 +54,10 @@ def new_assignment(data: Data, k: int, keep_margins: bool) -> Assignment:
 
 @inner
 def _any(counts: Array) -> bool:
-    found = False
-    for cluster in range(len(counts)):
-        found |= counts[cluster] != 0
-    return found
+    for cluster in range(len(counts)):  # noqa: SIM110 (Numba has no `any`)
+        if counts[cluster] != 0:
+            return True
+    return False
 
 
 @inner
@@ -75,11 +75,6 @@ def _list_farthest(data: Data, distances: Array, rows: Array) -> int:
             if n_found == len(rows):
                 bar = distances[rows[n_found - 1]]
     return n_found
-
-
-@kernel
-def assign(assignment: Assignment, centers: Array) -> Totals:
-    return assignment.assign(centers)
 
 
 @kernel

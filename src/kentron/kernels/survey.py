@@ -57,7 +57,7 @@ def _largest(values: Array, count: int) -> float:
 @inner
 def _find_origin(values: Array, origin: Array) -> float:
     n, d = values.shape
-    m = min(n, _SAMPLE)
+    m = min(n, _SAMPLE if d < 1024 else _SAMPLE // 3)  # sorting must not outlast a pass
     ordered = stack(_SAMPLE, np.float64)
     spread = 0.0
     for j in range(d if m else 0):
