@@ -16,10 +16,11 @@ PANELS = {
 
 
 def ratios(page, heading):
-    """Each table row's name and its first ratio."""
+    """Each name in a section's tables, with its first ratio."""
     section = page.split(f"# {heading}\n")[1].split("\n#")[0]
     found = re.findall(r"(?m)^\| ([^|]+) \|.*?\| ([\d.]+)x \|", section)
-    return {name: float(ratio) for name, ratio in found}
+    first = {name: float(ratio) for name, ratio in reversed(found)}
+    return dict(reversed(first.items()))
 
 
 def draw():
