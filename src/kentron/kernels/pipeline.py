@@ -122,7 +122,9 @@ def compile_part(function: Any, arguments: tuple[Any, ...], options: dict[str, b
     flags.no_compile = flags.no_cpython_wrapper = True
     target = cpu_target.target_context
     library = _PartLibrary(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(_typing(), target, function, arguments, None, flags, {}, library)
+    part = compiler.compile_extra(_typing(), target, function, arguments, None, flags, {}, library)
+    # Let go of the compiler's working state, which every garbage collection would walk again.
+    return part._replace(type_annotation=None, metadata=None, call_helper=None)
 
 
 @cache
