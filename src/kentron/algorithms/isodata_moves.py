@@ -82,8 +82,7 @@ class Clusters:
 
     def _silence_strays(self, housed: Array, large: Array) -> None:
         """A dropped row far outside its new cluster would drag it off, so it loses its weight."""
-        data = self.rows.data
-        weights = data.weights if len(data.weights) else np.ones(len(housed))
+        data, weights = self.rows.data, self.rows.weights
         labels, distances, _ = self.rows.nearest(self.centers)
         reach, own = np.where(large, 0, np.inf), housed & (weights > 0)
         np.maximum.at(reach, labels[own], distances[own])

@@ -168,7 +168,7 @@ def _usual_width(rows: LocalRows, kernel: Any) -> float:
 
 def _sample(rows: LocalRows, size: int, random: np.random.RandomState) -> tuple[Array, Array]:
     """The numbers of up to `size` rows, all with the same chance, and their weights."""
-    weights = rows.data.weights if len(rows.data.weights) else np.ones(rows.shape[0])
+    weights = rows.weights
     numbers = np.flatnonzero(weights)
     if len(numbers) > size:
         numbers = np.sort(random.choice(numbers, size, replace=False))
