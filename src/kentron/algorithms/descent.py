@@ -1,14 +1,15 @@
 """One run of Lloyd's algorithm, and the way from its last step to the result that users get."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kentron.algorithms.lloyd import GOING, Stop, cost_of, lloyd, lloyd_in_memory, unwatched
 from kentron.algorithms.progress import Progress
-from kentron.algorithms.rule import Rule, RulePoints
-from kentron.backends.local import LocalPoints, LocalRows
+from kentron.algorithms.rule import Rule
+from kentron.backends.local import LocalPoints
 from kentron.backends.points import Array, Totals
+from kentron.backends.rows import Rows
 
 _MOST_RENUMBERINGS = 4
 
@@ -25,20 +26,20 @@ class Solution(NamedTuple):
 class Descent:
     def __init__(
         self,
-        rows: LocalRows,
+        rows: Rows,
         start: Array,
         stop: Stop,
         progress: Progress,
         rule: Rule | None = None,
     ) -> None:
-        self._rows, self._stop, self._progress = rows, stop, progress
-        self._points = rule.points(rows, len(start)) if rule else rows.points(len(start))
+        self._rows, self._stop, self._progress, self._rule = rows, stop, progress, rule
+        self._points: Any = rule.points(rows, len(start)) if rule else rows.points(len(start))
         self._descend(rule.admit(rows, start) if rule else start)
 
     def _descend(self, start: Array) -> None:
         points, watch = self._points, self._progress.begin(self._rows)
         if watch is unwatched and isinstance(points, LocalPoints):
-            self.run = self._rows.run(lloyd_in_memory, points.state, start, self._stop)
+            self.run = points.rows.run(lloyd_in_memory, points.state, start, self._stop)
         else:
             self.run = lloyd(points, start, self._stop, watch)
         self._progress.end(self._rows, self.run)
@@ -54,7 +55,7 @@ class Descent:
     def inertia(self) -> float:
         """In the kernels' units."""
         final = self._finish()
-        return self._points.cost() if isinstance(self._points, RulePoints) else cost_of(*final)
+        return self._points.cost() if self._rule else cost_of(*final)
 
     def solution(self, n_iter: int, renumber: bool) -> Solution:
         rows = self._rows

@@ -11,18 +11,21 @@ from kentron.algorithms.descent import Descent, Solution
 from kentron.algorithms.lloyd import GOING, Stop
 from kentron.algorithms.progress import SILENT, Progress, StepObserver
 from kentron.algorithms.rule import Rule
-from kentron.algorithms.sample import seedbed_for, stand_in
-from kentron.algorithms.search import EFFORTS, LEAST_GAIN, Effort, improve
+from kentron.algorithms.sample import at_hand, seedbed_for, stand_in
+from kentron.algorithms.search import AUTO, EFFORTS, LEAST_GAIN, Effort, improve
 from kentron.backends.checks import (
     as_centers,
     as_matrix,
     as_random_state,
+    check_centers_shape,
     check_choice,
     check_count,
     invalid,
 )
 from kentron.backends.local import LocalRows, as_points
+from kentron.backends.opening import open_queries, open_rows
 from kentron.backends.points import Array, Nearest
+from kentron.backends.rows import Queries, Rows
 
 Init = str | Array | Callable[..., Any]
 
@@ -42,6 +45,7 @@ def fit(
     search: str = "auto",
     precompute_distances: bool | str = "auto",
     n_jobs: int | None = None,
+    device: Any = None,
     verbose: int = 0,
     on_step: StepObserver | None = None,
     rule: Rule | None = None,
@@ -51,45 +55,53 @@ def fit(
     `on_step(step, centers, inertia)` sees each assignment of all the rows. A `rule` makes this a
     variant of k-means.
     """
-    X = as_matrix(X, narrow=rule is None)
-    k = check_n_clusters(n_clusters, X.shape[0])
+    k = check_count("n_clusters", n_clusters)
     stop = _check_stop(max_iter, tol)
     check_choice("precompute_distances", precompute_distances, ("auto", True, False))
     check_choice("search", search, tuple(EFFORTS))
     n_starts = count_starts(init, n_init)
     reach = 0.0
     if is_array(init):
-        init = as_centers(init, k, X.shape[1], "initial centers")
+        init = as_centers(init, k, None, "initial centers")
         reach = np.abs(init).max()
-    rows = as_points(
+    random = as_random_state(random_state)
+    if rule and not rule.runs_anywhere:
+        X = as_matrix(X)
+    rows = open_rows(
         X,
         sample_weight,
+        device,
         n_clusters=k,
         reach=reach,
         n_jobs=n_jobs,
         precompute=precompute_distances,
         narrow=rule is None,
     )
-    random = as_random_state(random_state)
+    check_n_clusters(k, rows.shape[0])
     progress = Progress(bool(verbose), on_step)
 
     given = not isinstance(init, str)
     effort = None if given or k == 1 else EFFORTS[search]
-    field = seedbed = rows
-    if effort and (rule is None or rule.can_sample):
-        field = stand_in(rows, k, effort.sample, random)
-        seedbed = seedbed_for(field, k, random) if init == "k-means++" else field
-
-    starts = (starting_centers(seedbed, k, init, random, rule) for _ in range(n_starts))
+    # The starts are tried on `field`. They are chosen, and searched from, on `nearby`.
+    may_sample, least = effort and (rule is None or rule.can_sample), (effort or AUTO).sample
+    field = stand_in(rows, k, least, random) if may_sample else rows
+    if isinstance(init, np.ndarray):
+        check_centers_shape(init, k, rows.shape[1], "initial centers")
+        starts = iter([rows.inward(init)])
+    else:
+        seedbed = nearby = at_hand(field, k, least, random)
+        if init == "k-means++" and (may_sample or nearby is not field):
+            seedbed = seedbed_for(nearby, k, random)
+        starts = (starting_centers(seedbed, k, init, random, rule) for _ in range(n_starts))
     shown = progress if field is rows else SILENT
     runs = (Descent(field, start, stop, shown, rule) for start in starts)
     best = next(runs) if n_starts == 1 else min(runs, key=Descent.inertia)
     n_iter, centers, outdated = best.run.n_iter, best.run.totals.means, field is not rows
     if effort and best.run.ending != GOING and rule:
-        best = _try_proposals(best, field, stop, rule, effort, random, rows.shape[0])
+        best = _try_proposals(best, field, nearby, stop, rule, effort, random, rows.shape[0])
         centers = best.run.totals.means
     elif effort and best.run.ending != GOING:
-        found = improve(field, centers, k, random, effort, rows.shape[0])
+        found = improve(nearby, centers, k, random, effort, rows.shape[0])
         if found.cost < best.run.totals.scatter.sum() * (1 - LEAST_GAIN):
             progress.say(f"Search lowered the inertia to {field.outward_cost(found.cost)}.")
             centers, outdated = found.centers, True
@@ -101,7 +113,8 @@ def fit(
 
 def _try_proposals(
     best: Descent,
-    field: LocalRows,
+    field: Rows,
+    nearby: LocalRows,
     stop: Stop,
     rule: Rule,
     effort: Effort,
@@ -116,7 +129,7 @@ def _try_proposals(
 
     least = best.inertia()
     for _ in range(rule.most_proposals if least > 0 else 0):
-        start = rule.propose(field, best.run.totals.means, search, random)
+        start = rule.propose(nearby, best.run.totals.means, search, random)
         rival = Descent(field, start, stop, SILENT, rule)
         gain = least - rival.inertia()
         if gain > 0:
@@ -126,28 +139,40 @@ def _try_proposals(
     return best
 
 
-def polish(rows: LocalRows, centers: Array) -> Solution:
+def polish(rows: Rows, centers: Array) -> Solution:
     """Run Lloyd's algorithm on all rows from `centers`, which are in the kernels' units."""
     descent = Descent(rows, centers, Stop(300, 1e-4), SILENT)
     return descent.solution(descent.run.n_iter, renumber=True)
 
 
-def predict(X: Any, centers: Any, sample_weight: Any = None, n_jobs: int | None = None) -> Nearest:
+def predict(
+    X: Any, centers: Any, sample_weight: Any = None, n_jobs: int | None = None, device: Any = None
+) -> Nearest:
     """Each row's nearest center, its distance, and the weighted sum of their squares."""
-    rows, centers = prepare(X, centers, sample_weight, n_jobs, narrow=True)
+    rows, centers = prepare_anywhere(X, centers, sample_weight, n_jobs, device)
     return rows.nearest(centers)
 
 
 def prepare(
-    X: Any, centers: Any, sample_weight: Any, n_jobs: int | None, narrow: bool = False
+    X: Any, centers: Any, sample_weight: Any, n_jobs: int | None
 ) -> tuple[LocalRows, Array]:
-    """Checked rows and given centers, in common units."""
-    X = as_matrix(X, narrow=narrow)
-    centers = as_centers(centers, None, X.shape[1], "centers")
-    reach = np.abs(centers).max()
-    rows = as_points(
-        X, sample_weight, n_clusters=len(centers), reach=reach, n_jobs=n_jobs, narrow=narrow
-    )
+    """Checked rows in memory and given centers, in common units."""
+    return _prepare(as_points, X, centers, sample_weight, n_jobs=n_jobs)
+
+
+def prepare_anywhere(
+    X: Any, centers: Any, sample_weight: Any, n_jobs: int | None, device: Any = None
+) -> tuple[Queries, Array]:
+    options = {"n_jobs": n_jobs, "device": device, "narrow": True}
+    return _prepare(open_queries, X, centers, sample_weight, **options)
+
+
+def _prepare(
+    open_: Callable[..., Any], X: Any, centers: Any, sample_weight: Any, **options: Any
+) -> tuple[Any, Array]:
+    centers = as_centers(centers, None, None, "centers")
+    rows = open_(X, sample_weight, n_clusters=len(centers), reach=np.abs(centers).max(), **options)
+    check_centers_shape(centers, None, rows.shape[1], "centers")
     return rows, rows.inward(centers)
 
 

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from kentron.algorithms.lloyd import NO_ROW_MOVED, SMALL_SHIFT, Run, Watch, cost_of, unwatched
-from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Totals
+from kentron.backends.rows import Rows
 
 StepObserver = Callable[[int, Array, float], None]
 
@@ -18,12 +18,12 @@ class Progress:
     verbose: bool
     on_step: StepObserver | None
 
-    def begin(self, rows: LocalRows) -> Watch:
+    def begin(self, rows: Rows) -> Watch:
         """Announce a run, and return its `watch`."""
         self.say("Initialization complete")
         return partial(self._watch, rows) if self.verbose or self.on_step else unwatched
 
-    def end(self, rows: LocalRows, run: Run) -> None:
+    def end(self, rows: Rows, run: Run) -> None:
         if run.ending == NO_ROW_MOVED:
             self.say(f"Converged at iteration {run.n_iter - 1}: strict convergence.")
         elif run.ending == SMALL_SHIFT and self.verbose:
@@ -37,7 +37,7 @@ class Progress:
         if self.verbose:
             print(line)
 
-    def _watch(self, rows: LocalRows, step: int, centers: Array, totals: Totals) -> None:
+    def _watch(self, rows: Rows, step: int, centers: Array, totals: Totals) -> None:
         inertia = rows.outward_cost(cost_of(centers, totals))
         self.say(f"Iteration {step - 1}, inertia {inertia}.")
         if self.on_step:

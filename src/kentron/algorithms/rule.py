@@ -1,12 +1,15 @@
 """How a variant of k-means plugs into `kmeans.fit`. All is in the kernels' units."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from kentron.algorithms.lloyd import cost_of
 from kentron.algorithms.seeding import plus_plus
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest, Totals
+from kentron.backends.rows import Rows
 
 Search = Callable[[LocalRows, Array], Array]
 
@@ -14,14 +17,15 @@ Search = Callable[[LocalRows, Array], Array]
 class Rule:
     """As it stands, it keeps each center where `admit` puts it. Other rules have other `points`."""
 
+    runs_anywhere = False  # or only on `LocalRows`
     can_sample = True  # whether a weighted sample may stand in for the rows
     most_proposals = 1
     gain_to_go_on = 1e-2  # a proposal that gains a smaller share of the cost is the last
 
-    def points(self, rows: LocalRows, k: int) -> "RulePoints":
+    def points(self, rows: Any, k: int) -> "RulePoints | SnappedPoints":
         return SnappedPoints(rows, k, self)
 
-    def admit(self, rows: LocalRows, centers: Array) -> Array:
+    def admit(self, rows: Any, centers: Array) -> Array:
         """The nearest centers that the rule allows."""
         return centers
 
@@ -71,15 +75,20 @@ class RulePoints:
         return self.plain.nearest()
 
 
-class SnappedPoints(RulePoints):
+class SnappedPoints:
     """Of all allowed centers, the one nearest to a cluster's mean costs that cluster least."""
 
-    def __init__(self, rows: LocalRows, k: int, rule: Rule) -> None:
-        super().__init__(rows, k)
-        self._rule = rule
+    def __init__(self, rows: Rows, k: int, rule: Rule) -> None:
+        self.rows, self.plain, self._rule = rows, rows.points(k), rule
+        self.farthest, self.move = self.plain.farthest, self.plain.move
+        self.renumber, self.nearest = self.plain.renumber, self.plain.nearest
 
     def assign(self, centers: Array) -> Totals:
-        return self._snap(self.plain.assign(centers))
+        self._last = centers, self.plain.assign(centers)
+        return self._snap(self._last[1])
+
+    def cost(self) -> float:
+        return cost_of(*self._last)
 
     def recount(self) -> Totals:
         return self._snap(self.plain.recount())

@@ -10,7 +10,7 @@ import numpy as np
 from kentron.algorithms import kmeans
 from kentron.algorithms.descent import Solution
 from kentron.algorithms.rule import Rule
-from kentron.backends import threads
+from kentron.backends import scratch, threads
 from kentron.backends.checks import as_centers, as_matrix, as_weights, is_sparse, refuse_non_finite
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest
@@ -71,13 +71,14 @@ def all_distances(X: Any, centers: Any, n_jobs: int | None = None) -> Array:
 def directions(X: Any, n_jobs: int | None = None) -> tuple[Any, Array]:
     """A copy of `X` with rows of unit length, and which of its rows are all zeros."""
     X = as_matrix(X)
+    allocate = scratch.allocate if scratch.is_mapped(X) else np.empty
     if is_sparse(X):
         unit = X.copy()
         values, starts, out = X.data, X.indptr.astype(np.intp), unit.data
     else:
-        unit = np.empty_like(X)
+        unit = allocate(X.shape, X.dtype)
         values, starts, out = X.reshape(-1), np.zeros(0, np.intp), unit.reshape(-1)
-    values, lengths = np.ascontiguousarray(values).view(), np.empty(X.shape[0])
+    values, lengths = np.ascontiguousarray(values).view(), allocate(X.shape[0], np.float64)
     values.flags.writeable = False  # one compilation serves both kinds of input
     crew = threads.hire(n_jobs, 4 * (len(values) + len(lengths)), len(lengths) // ROWS_PER_TASK + 1)
     threads.run(crew, normalize, crew, values, starts, out, lengths)

@@ -1,6 +1,6 @@
 """Trimmed k-means (Cuesta-Albertos, Gordaliza and Matran, 1997): the farthest rows do not count."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -139,7 +139,7 @@ class TrimmedPoints(RulePoints):
         self.kept_weights = self._weights.copy()
         seen = self.kept_weights.view()
         seen.flags.writeable = False
-        super().__init__(replace(rows, data=rows.data._replace(weights=seen)), k)
+        super().__init__(rows.reweighted(seen), k)
 
     def assign(self, centers: Array) -> Totals:
         totals = self.plain.assign(centers)

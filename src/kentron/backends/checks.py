@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kentron.backends import scratch
 from kentron.backends.points import Array
 from kentron.kernels.vector import HAS_HALF
 
@@ -19,6 +20,10 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and sparse.issparse(X)
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
 def is_narrow(X: Any) -> bool:
     """Whether the kernels can read it as it is, and it is large enough to compile them for."""
     return isinstance(X, np.ndarray) and X.size >= _NARROW_SIZE and X.dtype in _NARROW_TYPES
@@ -29,15 +34,15 @@ def as_matrix(X: Any, name: str = "X", narrow: bool = False) -> Any:
 
     With `narrow`, a large array of uint8 or float16 keeps its type.
     """
-    X = X if is_sparse(X) else np.asarray(X)
-    if X.ndim != 2 or 0 in X.shape:
-        hint = f" For a single column, pass {name}.reshape(-1, 1)." if X.ndim == 1 else ""
-        raise ValueError(f"{name} must have rows and columns, but its shape is {X.shape}.{hint}")
+    if type(X) is not np.ndarray and not is_sparse(X):
+        refuse_elsewhere(X)
+        X = np.asarray(X)
+    check_shape(X.shape, name)
     if X.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold real numbers, but its type is {X.dtype}.")
     dtype = np.float32 if X.dtype.type is np.float32 else np.float64
     if not is_sparse(X):
-        return np.require(X, X.dtype if narrow and is_narrow(X) else dtype, ("C", "A"))
+        return _in_order(X, X.dtype if narrow and is_narrow(X) else dtype)
     X = X.tocsr().astype(dtype, copy=False)
     if X.nnz and not 0 <= X.indices[: X.nnz].min() <= X.indices[: X.nnz].max() < X.shape[1]:
         raise ValueError(f"{name} is a damaged sparse matrix: a column index is out of range.")
@@ -47,23 +52,62 @@ def as_matrix(X: Any, name: str = "X", narrow: bool = False) -> Any:
     return X
 
 
+def _in_order(X: Array, dtype: Any) -> Array:
+    if X.dtype == dtype and X.flags.c_contiguous and X.flags.aligned:
+        return X
+    if not scratch.is_mapped(X):
+        return np.array(X, dtype, order="C")
+    copy = scratch.allocate(X.shape, dtype)
+    for piece in scratch.pieces(*X.shape):
+        copy[piece] = X[piece]
+    return copy
+
+
+def check_shape(shape: tuple[int, ...], name: str = "X") -> None:
+    if len(shape) != 2 or 0 in shape:
+        hint = f" For a single column, pass {name}.reshape(-1, 1)." if len(shape) == 1 else ""
+        raise ValueError(f"{name} must have rows and columns, but its shape is {shape}.{hint}")
+
+
+def refuse_elsewhere(X: Any) -> None:
+    """For a method that would otherwise fetch all the rows, unasked."""
+    if is_dask(X):
+        raise TypeError(
+            "Only KMeans and choose_k run on Dask. For anything else, load the rows into memory "
+            "with X.compute()."
+        )
+
+
 def refuse_non_finite(X: Any, name: str = "X") -> None:
     """Raise an error that names the first NaN or infinity, if there is one."""
     values = X.data if is_sparse(X) else X.reshape(-1)
-    finite = np.isfinite(values)
-    if finite.all():
+    for piece in scratch.pieces(len(values)):
+        if not (finite := np.isfinite(values[piece])).all():
+            break
+    else:
         return
-    at = int(finite.argmin())
+    at = piece.start + int(finite.argmin())
     row, column = divmod(at, X.shape[1])
     if is_sparse(X):
         row, column = int(np.searchsorted(X.indptr, at, side="right")) - 1, X.indices[at]
-    raise ValueError(
-        f"Input {name} contains {'NaN' if np.isnan(values[at]) else 'infinity'} in row {row}, "
+    raise non_finite(values[at], row, column, name)
+
+
+def non_finite(value: float, row: int, column: int, name: str = "X") -> ValueError:
+    return ValueError(
+        f"Input {name} contains {'NaN' if np.isnan(value) else 'infinity'} in row {row}, "
         f"column {column} (counting from 0). Drop such rows, or fill in their values."
     )
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> Array:
+    weights, heaviest = check_weights(sample_weight, n_rows)
+    refuse_no_weight(heaviest)
+    return weights
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> tuple[Array, float]:
+    """The weights, which may all be zero, and the largest."""
     weights = np.asarray(sample_weight, np.float64, order="C")
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
@@ -78,14 +122,26 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array:
             f"sample_weight is {weights[row]} in row {row} (counting from 0). "
             "Negative values, NaN and infinity are not allowed."
         )
-    if largest == 0:
+    return weights, float(largest)
+
+
+def refuse_no_weight(heaviest: float) -> None:
+    if heaviest == 0:
         raise ValueError("sample_weight is zero in every row. At least one must be positive.")
-    return weights
 
 
-def as_centers(centers: Any, n_clusters: int | None, n_columns: int, name: str) -> Array:
+def as_centers(centers: Any, n_clusters: int | None, n_columns: int | None, name: str) -> Array:
     """A checked float64 copy."""
+    centers = centers.compute() if is_dask(centers) else centers
     centers = as_matrix(centers.toarray() if is_sparse(centers) else centers, name)
+    check_centers_shape(centers, n_clusters, n_columns, name)
+    refuse_non_finite(centers, name)
+    return centers.astype(np.float64)
+
+
+def check_centers_shape(
+    centers: Array, n_clusters: int | None, n_columns: int | None, name: str
+) -> None:
     for length, wanted, what in zip(
         centers.shape, (n_clusters, n_columns), ("clusters", "features of the data"), strict=True
     ):
@@ -94,8 +150,6 @@ def as_centers(centers: Any, n_clusters: int | None, n_columns: int, name: str) 
                 f"The shape of the {name} {centers.shape} does not match the number of "
                 f"{what} {wanted}."
             )
-    refuse_non_finite(centers, name)
-    return centers.astype(np.float64)
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:

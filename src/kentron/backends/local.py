@@ -1,4 +1,4 @@
-"""The back end for dense and sparse rows in this process's memory."""
+"""The back end for dense and sparse rows in this process's memory, or mapped into it."""
 
 import math
 from collections.abc import Callable
@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from kentron.backends import threads
-from kentron.backends.checks import as_matrix, as_weights, is_sparse, refuse_non_finite
-from kentron.backends.points import Array, Nearest, Totals
+from kentron.backends import scratch, threads
+from kentron.backends.checks import as_matrix, check_weights, is_sparse, refuse_non_finite
+from kentron.backends.points import Array, Count, Nearest, Totals
+from kentron.backends.rows import Extent, Queries, Rows, Units
 from kentron.kernels import assignment
 from kentron.kernels.crew import Crew
 from kentron.kernels.data import Data, block_size
@@ -17,65 +18,39 @@ from kentron.kernels.dense import Dense
 from kentron.kernels.measure import all_distances, measure
 from kentron.kernels.sparse import Csr
 from kentron.kernels.survey import survey
-from kentron.kernels.sweep import new_labeling, sweep
+from kentron.kernels.sweep import Labeling, sweep
+from kentron.kernels.tally import new_ledger
 
-# Values up to 2^460 and weights up to 2^30 leave sums of squares room in float64.
-_LARGEST_EXPONENT, _LEAST_SPREAD, _WEIGHT_EXPONENT = 460, 2.0**-300, 30
 _ALWAYS_AFFORDABLE = 2**20  # bytes
 _NO_WEIGHTS = np.zeros(0)
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 @dataclass(frozen=True, slots=True)
-class LocalRows:
-    """Checked rows. Those of extreme size are rescaled by powers of two, which rounds nothing."""
-
+class LocalRows(Rows, Queries):
     matrix: Any  # in the user's units
     data: Data
-    exponent: int  # the kernels see the values times 2^exponent
-    weight_exponent: int
     keep_margins: bool
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.matrix.shape
 
     @property
     def weights(self) -> Array:
         """One for each row, in the kernels' units."""
-        return self.data.weights if len(self.data.weights) else np.ones(self.shape[0])
+        return self.data.weights if self.is_weighted else np.ones(self.shape[0])
 
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """Of the centers and distances that the user gets."""
-        return _result_type(self.matrix)
+    def count_weighty(self) -> int:
+        return int(np.count_nonzero(self.data.weights)) if self.is_weighted else self.shape[0]
 
-    def inward(self, centers: Array) -> Array:
-        """From the user's units to the kernels'."""
-        centers = np.ascontiguousarray(centers, np.float64)
-        return np.ldexp(centers, self.exponent) if self.exponent else centers
-
-    def outward(self, lengths: Array) -> Array:
-        return np.ldexp(lengths, -self.exponent) if self.exponent else lengths
-
-    def outward_cost(self, cost: float) -> float:
-        exponent = 2 * self.exponent + self.weight_exponent
-        if not exponent:
-            return cost
-        with np.errstate(over="ignore"):  # past float64's range, infinity is the right answer
-            return float(np.ldexp(cost, -exponent))
-
-    def rounded(self, centers: Array) -> Array:
-        """The nearest centers that the user's float type can hold."""
-        return self.inward(self.outward(centers).astype(self.dtype, copy=False))
+    def allocate(self, shape: int | tuple[int, ...], dtype: Any) -> Array:
+        """Room for something of each row: on disk, if the rows are."""
+        return (scratch.allocate if scratch.is_mapped(self.matrix) else np.empty)(shape, dtype)
 
     def subset(self, rows: Array, factors: Array | None) -> "LocalRows":
-        """A copy of these rows in the same units, with their weights multiplied by `factors`."""
-        matrix, crew, weights = self.matrix[rows], self.data.crew, self.data.weights
-        weights = weights[rows] if len(weights) else weights
-        if factors is not None:
-            weights = weights * factors if len(weights) else factors
-        data = _data(_frame(matrix, self.exponent, crew)[0], weights, crew)
-        return replace(self, matrix=matrix, data=data, keep_margins=True)
+        weights = self.data.weights[rows] if self.is_weighted else _NO_WEIGHTS
+        return fetched(self, self.matrix[rows], weights, factors, self.data.crew)
+
+    def reweighted(self, weights: Array) -> "LocalRows":
+        """The same rows, with these weights in the kernels' units."""
+        return replace(self, is_weighted=True, data=self.data._replace(weights=weights))
 
     def take(self, rows: Array) -> Array:
         """These rows, dense and in the user's units."""
@@ -93,38 +68,54 @@ class LocalRows:
         return threads.run(self.data.crew, kernel, *arguments)
 
     def points(self, n_clusters: int) -> "LocalPoints":
-        return LocalPoints(
-            self, assignment.new_assignment(self.data, n_clusters, self.keep_margins)
-        )
+        n, margins = self.shape[0], self.keep_margins
+        labeling = self._new_labeling(n_clusters, n if margins else 0, n)
+        ledger = new_ledger(n_clusters, self.shape[1])
+        return LocalPoints(self, assignment.Assignment(self.data, labeling, ledger))
+
+    def census(self, centers: Array) -> "LocalCensus":
+        return LocalCensus(self, self._label(centers))
 
     def labels(self, centers: Array) -> Array:
         return self._label(centers).labels.view(np.int32)
 
     def nearest(self, centers: Array) -> Nearest:
-        return self.measure(self._label(centers))
+        return self.result(self._label(centers))
 
-    def _label(self, centers: Array) -> Any:
-        labeling = new_labeling(self.data, len(centers), False)
+    def _label(self, centers: Array) -> Labeling:
+        labeling = self._new_labeling(len(centers), 0, 0)
         self.run(sweep, self.data, labeling, centers, False)
         return labeling
 
-    def measure(self, labeling: Any) -> Nearest:
-        """The result of a sweep, in the user's units."""
-        distances = np.empty(self.shape[0])
-        inertia = self.run(measure, self.data, labeling.labels, labeling.centers, distances)
+    def _new_labeling(self, k: int, n_margins: int, n_moves: int) -> Labeling:
+        allocate = scratch.allocate if scratch.is_mapped(self.matrix) else np.zeros
+        return Labeling(
+            allocate(self.shape[0], np.uint32),
+            allocate(n_margins, np.float32),
+            np.zeros((k, self.shape[1])),
+            self.allocate(n_moves, np.int64),
+            np.zeros(self.data.n_blocks, np.intp),
+        )
+
+    def measure(self, labeling: Labeling) -> tuple[Array, float]:
+        """The distances and the cost after a sweep, in the kernels' units."""
+        distances = self.allocate(self.shape[0], np.float64)
+        return distances, self.run(measure, self.data, labeling.labels, labeling.centers, distances)
+
+    def result(self, labeling: Labeling) -> Nearest:
+        distances, cost = self.measure(labeling)
         labels = labeling.labels.view(np.int32)
-        return Nearest(labels, self.outward(distances), self.outward_cost(inertia))
+        return Nearest(labels, self.outward(distances), self.outward_cost(cost))
 
     def all_distances(self, centers: Array) -> Array:
-        """From each row to each center, in the user's units and the rows' type."""
-        out = np.empty((self.shape[0], len(centers)), _result_type(self.data.rows.values))
+        out = self.allocate((self.shape[0], len(centers)), _result_type(self.data.rows.values))
         self.run(all_distances, self.data, centers, out)
         return self.outward(out).astype(self.dtype, copy=False)
 
 
 @dataclass(frozen=True, slots=True)
 class LocalPoints:
-    """`Points` for Python: the same calls, with the crew at hand."""
+    """`Summed` for Python: the compiled calls, with the crew at hand."""
 
     rows: LocalRows
     state: assignment.Assignment
@@ -142,15 +133,46 @@ class LocalPoints:
         return self.rows.run(self.state.recount)
 
     def renumber(self, order: Array) -> None:
-        """Cluster `order[i]` becomes cluster `i`."""
         labeling = self.state.labeling
         numbers = np.argsort(order).astype(np.uint32)
-        numbers.take(labeling.labels, out=labeling.labels, mode="clip")
+        for piece in scratch.pieces(len(labeling.labels)):
+            labeling.labels[piece] = numbers.take(labeling.labels[piece], mode="clip")
         for table in (labeling.centers, *self.state.ledger):
             table[:] = table.take(order, axis=0)
 
     def nearest(self) -> Nearest:
-        return self.rows.measure(self.state.labeling)
+        return self.rows.result(self.state.labeling)
+
+    def sums(self) -> tuple[Array, Array]:
+        ledger = self.state.ledger
+        return self.rows.inward(self.rows.take(ledger.anchors)), ledger.sums[:, :-2]
+
+
+class LocalCensus:
+    def __init__(self, rows: LocalRows, labeling: Labeling) -> None:
+        self._rows, self._labels = rows, labeling.labels
+        self._distances, cost = rows.measure(labeling)
+        self.count = Count(np.zeros(k := len(labeling.centers)), cost)
+        for piece in scratch.pieces(rows.shape[0]):
+            weights = rows.data.weights[piece] if rows.is_weighted else None
+            self.count.weights[:] += np.bincount(self._labels[piece], weights, k)
+
+    def draw(self, marks: Array, cost_unit: float, bonuses: Array) -> tuple[Array, Array]:
+        drawn, their_chances, reached = [], [], 0.0
+        for piece in scratch.pieces(self._rows.shape[0]):
+            chances = self._distances[piece] ** 2
+            chances /= cost_unit
+            chances += bonuses.take(self._labels[piece])
+            if self._rows.is_weighted:
+                chances *= self._rows.data.weights[piece]
+            running = np.cumsum(chances)
+            here = marks[: marks.searchsorted(reached + running[-1])]
+            places = running.searchsorted(here - reached, "right")
+            places = places[places < len(running)]
+            drawn.append(piece.start + places)
+            their_chances.append(chances[places])
+            marks, reached = marks[len(places) :], reached + running[-1]
+        return np.concatenate(drawn), np.concatenate(their_chances)
 
 
 def as_points(
@@ -162,36 +184,52 @@ def as_points(
     n_jobs: int | None = None,
     precompute: bool | str = "auto",
     narrow: bool = False,
+    units: Units | None = None,
 ) -> LocalRows:
     """Check `X` and its weights, and make them ready for about `n_clusters` centers.
 
     `reach` is the largest magnitude in any given centers. The input is never written to, and a
     C-ordered float array is not copied. Nor is one of uint8 or float16 with `narrow`, which is for
-    callers whose kernels all read the rows through `Dense`.
+    callers whose kernels all read the rows through `Dense`. A block of a larger whole is given its
+    `units`, and may weigh nothing.
     """
     matrix = as_matrix(X, narrow=narrow)
-    n_rows = matrix.shape[0]
-    values = _values(matrix)
-    n_blocks = -(-n_rows // block_size(n_rows))
-    crew = threads.hire(n_jobs, (values.size + 4 * n_rows) * (n_clusters + 8), n_blocks)
-
+    n_rows, crew = matrix.shape[0], hire_for(matrix, n_clusters, n_jobs)
     rows, largest, spread = _frame(matrix, 0, crew)
     if math.isnan(largest):
         refuse_non_finite(matrix)
-    exponent, largest = 0, max(largest, reach)
-    if largest > 2.0**_LARGEST_EXPONENT or 0 < spread < _LEAST_SPREAD:
-        exponent = _LARGEST_EXPONENT - math.frexp(largest)[1]
-        rows = _frame(matrix, exponent, crew)[0]
-
-    weights, weight_exponent = _NO_WEIGHTS, 0
+    weights, heaviest = _NO_WEIGHTS, 1.0
     if sample_weight is not None:
-        weights = as_weights(sample_weight, n_rows)
-        if abs(size := math.frexp(weights.max())[1]) > _WEIGHT_EXPONENT:
-            weights, weight_exponent = np.ldexp(weights, -size), -size
+        weights, heaviest = check_weights(sample_weight, n_rows)
 
-    affordable = 4 * n_rows <= max(values.nbytes // 2, _ALWAYS_AFFORDABLE)
+    extent = Extent(largest, spread, heaviest)
+    exponent, weight_exponent = units or extent.units(reach)
+    if exponent:
+        rows = _frame(matrix, exponent, crew)[0]
+    if weight_exponent:
+        weights = np.ldexp(weights, weight_exponent)
+    affordable = 4 * n_rows <= max(_values(matrix).nbytes // 2, _ALWAYS_AFFORDABLE)
     keep_margins = affordable if precompute == "auto" else bool(precompute)
-    return LocalRows(matrix, _data(rows, weights, crew), exponent, weight_exponent, keep_margins)
+    facts = matrix.shape, _result_type(matrix), len(weights) > 0, extent, exponent, weight_exponent
+    return LocalRows(*facts, matrix, _data(rows, weights, crew), keep_margins)
+
+
+def hire_for(matrix: Any, n_clusters: int, n_jobs: int | None) -> Crew:
+    n_rows = matrix.shape[0]
+    work = (_values(matrix).size + 4 * n_rows) * (n_clusters + 8)
+    return threads.hire(n_jobs, work, -(-n_rows // block_size(n_rows)))
+
+
+def fetched(
+    source: Rows, matrix: Any, weights: Array, factors: Array | None, crew: Crew
+) -> LocalRows:
+    """The result of `source.subset`. `weights` are in the kernels' units, or else empty."""
+    if factors is not None:
+        weights = weights * factors if len(weights) else factors
+    data = _data(_frame(matrix, source.exponent, crew)[0], weights, crew)
+    units = source.exponent, source.weight_exponent
+    facts = matrix.shape, source.dtype, len(weights) > 0, source.extent, *units
+    return LocalRows(*facts, matrix, data, True)
 
 
 def _data(rows: Dense | Csr, weights: Array, crew: Crew) -> Data:
@@ -200,7 +238,7 @@ def _data(rows: Dense | Csr, weights: Array, crew: Crew) -> Data:
 
 
 def _result_type(values: Any) -> np.dtype[Any]:
-    return values.dtype if values.dtype == np.float32 else np.dtype(np.float64)
+    return _FLOAT32 if values.dtype == _FLOAT32 else _FLOAT64
 
 
 def _values(matrix: Any) -> Array:
@@ -211,8 +249,10 @@ def _frame(matrix: Any, exponent: int, crew: Crew) -> tuple[Dense | Csr, float, 
     """The rows as the kernels take them, their largest magnitude, and their typical spread."""
     n_rows, n_columns = matrix.shape
     values = _values(matrix)
-    values = _read_only(np.ldexp(values, exponent, dtype=np.float64) if exponent else values)
-    values = values.view(np.uint16) if values.dtype == np.float16 else values
+    if exponent:
+        out = scratch.allocate(values.shape, np.float64) if scratch.is_mapped(values) else None
+        values = np.ldexp(values, exponent, out=out, dtype=np.float64)
+    values = _read_only(values.view(np.uint16) if values.dtype == np.float16 else values)
     decoded = np.promote_types(values.dtype, np.float32)
     table = values if values.ndim == 2 else values[:, None]
     origin = np.zeros(table.shape[1] + 3, decoded)

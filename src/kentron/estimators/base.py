@@ -14,9 +14,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kentron.algorithms import kmeans
-from kentron.backends.checks import FLOAT_TYPES, is_narrow
-from kentron.backends.local import LocalRows
+from kentron.backends import scratch
+from kentron.backends.checks import FLOAT_TYPES, is_narrow, refuse_elsewhere
+from kentron.backends.opening import is_elsewhere, outline
 from kentron.backends.points import Array, Nearest
+from kentron.backends.rows import Queries
 
 
 class CenterClusterer(
@@ -24,6 +26,7 @@ class CenterClusterer(
 ):
     """A subclass has `n_jobs`, and a `fit` that sets `cluster_centers_` and `labels_`."""
 
+    _runs_anywhere = False  # or only on rows in this process
     n_jobs: int | None
     cluster_centers_: Array
     labels_: Array
@@ -69,9 +72,9 @@ class CenterClusterer(
                 stacklevel=3,
             )
 
-    def _prepare(self, X: Any, sample_weight: Any = None) -> tuple[LocalRows, Array]:
-        X = self._new_rows(X)
-        return kmeans.prepare(X, self.cluster_centers_, sample_weight, self.n_jobs, narrow=True)
+    def _prepare(self, X: Any, sample_weight: Any = None) -> tuple[Queries, Array]:
+        X, device = self._new_rows(X), getattr(self, "device", None)
+        return kmeans.prepare_anywhere(X, self.cluster_centers_, sample_weight, self.n_jobs, device)
 
     def _new_rows(self, X: Any) -> Any:
         if not self.__sklearn_is_fitted__():
@@ -87,7 +90,13 @@ class CenterClusterer(
                 self.n_features_in_ = X.shape[1]
             if getattr(self, "n_features_in_", None) == X.shape[1]:
                 return X
-        dtype = X.dtype if is_narrow(X) else FLOAT_TYPES  # the engine widens it if it must
+        if self._runs_anywhere and is_elsewhere(X):
+            validate_data(self, outline(X), reset=reset, skip_check_array=True)
+            return X
+        refuse_elsewhere(X)
+        # The engine converts these if it must, in bounded memory.
+        is_kept = is_narrow(X) or (scratch.is_mapped(X) and X.dtype.kind in "biuf")
+        dtype = X.dtype if is_kept else FLOAT_TYPES
         return validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=dtype, ensure_all_finite=False
         )

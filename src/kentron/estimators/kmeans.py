@@ -71,6 +71,8 @@ class KMeans(CenterClusterer):
     [1]
     """
 
+    _runs_anywhere = True
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -86,6 +88,7 @@ class KMeans(CenterClusterer):
         search: str = "auto",
         precompute_distances: bool | str = "auto",
         n_jobs: int | None = None,
+        device: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -99,6 +102,7 @@ class KMeans(CenterClusterer):
         self.search = search
         self.precompute_distances = precompute_distances
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`, an array, data frame or sparse matrix. `y` is ignored.
@@ -118,6 +122,7 @@ class KMeans(CenterClusterer):
             search=self.search,
             precompute_distances=self.precompute_distances,
             n_jobs=self.n_jobs,
+            device=self.device,
             verbose=self.verbose,
         )
         self._adopt(solution)

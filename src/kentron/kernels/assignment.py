@@ -7,7 +7,7 @@ import numpy as np
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inner, kernel, portable
 from kentron.kernels.measure import measure
-from kentron.kernels.memory import Array, empty, zeros
+from kentron.kernels.memory import Array, borrow, empty, zeros
 from kentron.kernels.sweep import Labeling, new_labeling, sweep
 from kentron.kernels.tally import Ledger, Totals, new_ledger, tally
 
@@ -30,7 +30,7 @@ class Assignment(NamedTuple):
 
     @portable
     def farthest(self, count: int) -> tuple[Array, Array]:
-        distances = empty(self.data.rows.n_rows, np.float64)
+        distances = borrow(self.labeling.moves, np.float64)  # they are booked by now
         measure(self.data, self.labeling.labels, self.labeling.centers, distances)
         rows, clusters = zeros(count, np.intp), empty(count, np.intp)
         n_found = _list_farthest(self.data, distances, rows)

@@ -91,6 +91,18 @@ def flatten(_: Any, array: Any) -> Any:
 
 
 @intrinsic
+def borrow(_: Any, array: Any, dtype: Any) -> Any:
+    """The memory of a flat array, which must outlive it, as another type of the same width."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = context.make_array(array)(context, builder, values[0])
+        return _wrap(context, builder, kind, whole.data, [whole.nitems], None)
+
+    return kind(array, dtype), build
+
+
+@intrinsic
 def per_cache_line(_: Any, array: Any) -> Any:
     """How many elements fill one, as a constant."""
     count = cgutils.intp_t(8 * _CACHE_LINE // array.dtype.bitwidth)

@@ -10,11 +10,13 @@ from kentron.algorithms.kmeans import polish
 from kentron.algorithms.sample import sensitivity_sample
 from kentron.backends.checks import as_random_state, is_sparse
 from kentron.backends.local import LocalRows
+from kentron.backends.opening import open_rows
 from kentron.backends.points import Array
+from kentron.backends.rows import Rows
 from kentron.selection.progress import progress_bar
 from kentron.selection.scouting import scout
 from kentron.selection.survey import Survey
-from kentron.selection.sweep import USUAL_KS, check_ks, prepare
+from kentron.selection.sweep import USUAL_KS, check_ks
 from kentron.selection.verdict import decide, rank
 
 # Silhouettes cost rows x rows x columns, so wider data gets a smaller sample.
@@ -42,6 +44,7 @@ def choose_k(
     sample_weight: Any = None,
     random_state: Any = None,
     n_jobs: int | None = None,
+    device: Any = None,
     verbose: int = 0,
     on_k: Callable[[int], None] | None = None,
 ) -> Choice:
@@ -87,13 +90,10 @@ def choose_k(
     >>> choose_k(np.vstack([cloud, cloud + 8, cloud + [0, 16]]), random_state=0).k
     3
     """
-    rows, random = prepare(X, sample_weight, n_jobs), as_random_state(random_state)
-    weights = rows.data.weights
-    counted = rows if weights.all() else rows.subset(np.flatnonzero(weights), None)
-    n = counted.shape[0]
+    rows = open_rows(X, sample_weight, device, n_clusters=USUAL_KS, n_jobs=n_jobs)
+    random, n = as_random_state(random_state), rows.count_weighty()
     ks = None if ks is None else check_ks(ks, n)
-    sample = _sample(counted, ks[-1] if ks else 1, random)
-    survey = Survey(sample, n, random, n_jobs)
+    survey = Survey(_sample(rows, n, ks[-1] if ks else 1, random), n, random, n_jobs)
 
     with progress_bar("Fitting each k", len(ks or range(USUAL_KS)), verbose) as bar:
 
@@ -111,13 +111,18 @@ def choose_k(
     return Choice(k, reason, survey.table(), fitted.centers, fitted.labels, runner_up, weak)
 
 
-def _sample(rows: LocalRows, most_k: int, random: np.random.RandomState) -> LocalRows:
-    # A sparse value costs about as much as four dense ones.
-    width = rows.data.rows.values.size / rows.shape[0] * (4 if is_sparse(rows.matrix) else 1)
+def _sample(rows: Rows, n_weighty: int, most_k: int, random: np.random.RandomState) -> LocalRows:
+    width: float = rows.shape[1]
+    if isinstance(rows, LocalRows) and is_sparse(rows.matrix):
+        width = 4 * rows.matrix.nnz / rows.shape[0]  # each costs about four dense values
     size = min(
         max(math.isqrt(int(_PAIR_BUDGET / max(width, 1))), _SMALLEST_SAMPLE), _LARGEST_SAMPLE
     )
-    return sensitivity_sample(rows, max(size, _SAMPLE_PER_CLUSTER * most_k), random)
+    size = max(size, _SAMPLE_PER_CLUSTER * most_k)
+    is_few = isinstance(rows, LocalRows) and n_weighty <= size
+    sample = sensitivity_sample(rows, rows.shape[0] if is_few else size, random)
+    weights = sample.data.weights
+    return sample if weights.all() else sample.subset(np.flatnonzero(weights), None)
 
 
 def _widening_range(survey: Survey, random: np.random.RandomState) -> Iterable[range]:

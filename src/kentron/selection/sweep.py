@@ -13,6 +13,7 @@ from kentron.algorithms.search import Effort, Found, improve
 from kentron.backends.checks import invalid
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
+from kentron.backends.rows import Rows
 
 USUAL_KS = 10  # 1 to this are tried where no range is given
 
@@ -38,7 +39,7 @@ def prepare(X: Any, sample_weight: Any, n_jobs: int | None) -> LocalRows:
     return as_points(X, sample_weight, n_clusters=USUAL_KS, n_jobs=n_jobs)
 
 
-def outward_log(rows: LocalRows, total: float, power: int = 2) -> float:
+def outward_log(rows: Rows, total: float, power: int = 2) -> float:
     """The log of a weighted sum of distances in the user's units, where the sum may overflow."""
     exponent = power * rows.exponent + rows.weight_exponent
     return math.log(total) - exponent * math.log(2) if total else -math.inf
