@@ -28,6 +28,17 @@ def test_defaults_find_the_groups(name, start):
         assert adjusted_rand_score(truth, model.labels_) > 0.98
 
 
+@pytest.mark.parametrize("name", ["s3", "s4"])
+def test_defaults_find_groups_that_overlap(name):
+    assert ISODATA(random_state=0).fit(benchmark(name)[0]).n_clusters_ == 15
+
+
+def test_overlapping_groups_beside_a_far_one():
+    grid = [[3.8 * x, 3.8 * y] for x in range(3) for y in range(3)]
+    X, _ = groups([500] * 10, [*grid, [40, 0]])
+    assert ISODATA(random_state=0).fit(X).n_clusters_ == 10
+
+
 @pytest.mark.parametrize("start", [1, 3, 8])
 def test_defaults_find_small_groups_beside_a_large_one(start):
     X, truth = groups([20_000, 200, 200], [[0, 0], [8, 0], [4, 6.93]])
@@ -48,6 +59,19 @@ def test_one_overlap_does_not_merge_everything():
 def test_one_cloud_is_one_cluster(shape, d):
     X = getattr(np.random.default_rng(0), shape)(size=(1000, d))
     assert ISODATA(random_state=0).fit(X).n_clusters_ == 1
+
+
+def test_many_even_rows_and_rounded_ones_are_one_cluster():
+    random = np.random.default_rng(0)
+    for X in random.random((20_000, 10)), random.integers(1, 8, (2000, 2)):
+        assert ISODATA(random_state=0).fit(X).n_clusters_ == 1
+
+
+def test_a_sample_keeps_small_groups_and_no_outlier_drags_them():
+    X, _ = groups([150_000, 300, 300], [[0, 0], [9, 0], [0, 9]])
+    X[:3] *= 1e9
+    centers = ISODATA(random_state=0).fit(X).cluster_centers_
+    assert_allclose(sorted(centers.round().tolist()), [[0, 0], [0, 9], [9, 0]])
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,17 @@ def test_close_groups_in_many_dimensions():
     assert choose_k(groups(2400, 50, 12, distance=4.5), random_state=0).k == 12
 
 
+@pytest.mark.parametrize("shape", [(1000, 1, 2), (600, 5, 5), (1500, 20, 2)])
+def test_groups_that_overlap(shape):
+    assert choose_k(groups(*shape, distance=3.6), random_state=0).k == shape[2]
+
+
+def test_the_two_closest_groups_are_parted():
+    X = groups(3000, 20, 6, distance=12)
+    X[::12, 0] += 5
+    assert choose_k(X, random_state=0).k == 7
+
+
 def test_groups_within_groups_give_the_finer_level():
     X = groups(3000, 2, 10) + np.array([[0, 0], [300, 0], [0, 400]])[np.arange(3000) % 3]
     assert choose_k(X, random_state=0).k == 30
@@ -183,7 +194,7 @@ def test_groups_that_touch():
     random = np.random.default_rng(0)
     corners = np.array([[0, 0], [0, 0], [-2, -2], [-2, 2], [2, -2], [2, 2]]).repeat(40, axis=0)
     found = choose_k(corners + random.uniform(-1, 1, (240, 2)) * 1.05, random_state=0)
-    assert found.k == 5
+    assert (found.k, found.weak) == (5, False)
 
 
 def test_rows_of_weight_zero_are_absent_but_labeled():

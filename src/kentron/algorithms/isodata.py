@@ -17,14 +17,23 @@ import numpy as np
 from kentron.algorithms import kmeans
 from kentron.algorithms.isodata_moves import TRIAL_PIECES, Clusters, Limits
 from kentron.algorithms.kmeans import Init, predict
-from kentron.backends.blas import serial_blas
-from kentron.backends.checks import as_matrix, as_random_state, check_count, invalid, is_sparse
+from kentron.algorithms.rounding import find_lattice, with_values
+from kentron.algorithms.sample import stand_in
+from kentron.backends.checks import (
+    as_centers,
+    as_matrix,
+    as_random_state,
+    check_count,
+    invalid,
+    is_sparse,
+)
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
 
 __all__ = ["IsodataSolution", "fit", "predict"]
 
 _MOVE = np.dtype([("round", int), ("move", "U5"), ("count", int), ("n_clusters", int)])
+_LEAST_SAMPLE = 32_768
 _USUAL_MOST = 1000  # clusters; the merges take memory for each pair
 
 
@@ -66,30 +75,45 @@ def fit(
         if value is not None and not (isinstance(value, Real) and float(value) >= 0):
             raise invalid(name, value, "None or a number of at least 0")
 
-    options = {"sample_weight": sample_weight, "n_jobs": n_jobs}
     random = as_random_state(random_state)
-    start = kmeans.fit(X, k, init=init, search="off", random_state=random, **options).centers
-    rows = as_points(X, n_clusters=TRIAL_PIECES * k, reach=np.abs(start).max(), **options)
+    kmeans.count_starts(init, 1)
+    reach = 0.0
+    if kmeans.is_array(init):
+        init = as_centers(init, k, X.shape[1], "initial centers")
+        reach = np.abs(init).max()
+    rows = as_points(X, sample_weight, n_clusters=TRIAL_PIECES * k, reach=reach, n_jobs=n_jobs)
+    field = _stand_in(rows, k, random) if max_std is None and min_distance is None else rows
     size = _usual_size(rows, k) if min_size is None else np.ldexp(min_size, rows.weight_exponent)
     lengths = (None if x is None else np.ldexp(x, rows.exponent) for x in (max_std, min_distance))
-    state = Clusters(rows, Limits(size, next(lengths), next(lengths), merges, least, most))
+    state = Clusters(field, Limits(size, next(lengths), next(lengths), merges, least, most))
 
-    with serial_blas():
-        state.settle(rows.inward(start))
-        seen = set()
-        while state.round < max_iter:
-            state.round += 1
-            state.split()
-            state.merge()
-            if state.k in seen:
-                break
-            seen.add(state.k)
+    state.settle(kmeans.starting_centers(field, k, init, random))
+    seen = set()
+    while state.round < max_iter:
+        state.round += 1
+        state.split()
+        state.merge()
+        if state.k in seen:
+            break
+        seen.add(state.k)
+    if field is not rows:
+        state.adopt(rows)
     found = state.finish(rows, renumber=isinstance(init, str))
     return IsodataSolution(
         *(found.centers, found.labels, found.distances, found.inertia, state.round, found.weights),
         history=np.array(state.history, _MOVE),
         min_size=float(np.ldexp(size, -rows.weight_exponent)),
     )
+
+
+def _stand_in(rows: LocalRows, k: int, random: np.random.RandomState) -> LocalRows:
+    """The rows to look for gaps in: not too many, and with no gaps that rounding left."""
+    rows = stand_in(rows, k, _LEAST_SAMPLE, random)
+    X = rows.inward(rows.matrix)
+    lattice = find_lattice(X[rows.weights > 0])
+    if not lattice.is_scale.any():
+        return rows
+    return with_values(rows, X + lattice.noise(len(X), random) * lattice.is_scale)
 
 
 def _check_range(least: int, k: int, most: int | None, n_rows: int) -> tuple[int, int]:

@@ -1,13 +1,12 @@
 """ISODATA's three moves: drop, split and merge."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kentron.algorithms.descent import Descent, Solution
-from kentron.algorithms.lloyd import Stop, lloyd, unwatched
-from kentron.algorithms.outlines import Outline, gap_ratios, outline
+from kentron.algorithms.lloyd import Stop, lloyd_in_memory
+from kentron.algorithms.outlines import Outline, outline, separations
 from kentron.algorithms.progress import SILENT
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
@@ -17,7 +16,15 @@ TRIAL_PIECES, _FEWEST_TRIAL_PIECES = 4, 32  # for each cluster, and in all
 _FEWEST_ROWS_IN_A_PIECE = 8
 _STRAY_REACH = 2  # times the distance to the cluster's farthest row
 _NEARLY_WIDEST = 0.6
-_SURELY_CLOSE = 0.8  # a pair that is less close has a step to itself
+_DOUBT = 1.25  # a gap within this factor of the threshold is neither sure nor ruled out
+_CLEAR_SLOPE = 3.0  # the z-score of a dip in the density that counts for that factor
+_FEWEST_VOTES = 0.5  # at which the merges may stop
+_CLUSTERS_PER_DOUBTFUL_MERGE = 24
+_NEIGHBORS = 4  # of each cluster, with which it may merge for want of a gap
+# K-means cuts an even cloud into hexagons, whose centers lie this many deviations apart. The
+# pieces of a cloud with one peak lie closer.
+_NO_GAP = (72 / 5) ** 0.5
+_LUCK = 1.5  # few rows show gaps by chance: this share more, over the root of their number
 
 
 class Limits(NamedTuple):
@@ -47,11 +54,16 @@ class Clusters:
         """Run Lloyd's algorithm, and again after dropping the clusters that end too small."""
         while True:
             points = self.rows.points(len(centers))
-            self._totals = lloyd(points, centers, _SETTLE, unwatched).totals
+            self._totals = self.rows.run(lloyd_in_memory, points.state, centers, _SETTLE).totals
             self._labels = points.state.labeling.labels
             if not self.drop(self._totals.means, self._labels):
                 return
             centers = self.centers
+
+    def adopt(self, rows: LocalRows) -> None:
+        """Go on with the rows that those so far stood in for."""
+        reach, self.rows = self._reach(True), rows
+        self._silence_strays(reach)
 
     def finish(self, all_rows: LocalRows, renumber: bool) -> Solution:
         while True:
@@ -76,21 +88,27 @@ class Clusters:
         if count > 0:
             kept = np.sort(np.argsort(sizes, kind="stable")[count:])
             self.centers = centers[kept]
-            self._silence_strays(np.isin(labels, kept), sizes[kept] >= self._limits.min_size)
+            reach = self._reach(np.isin(labels, kept))
+            self._silence_strays(np.where(sizes[kept] >= self._limits.min_size, reach, np.inf))
             self._note("drop", count, self.k)
         return count > 0
 
-    def _silence_strays(self, housed: Array, large: Array) -> None:
-        """A dropped row far outside its new cluster would drag it off, so it loses its weight."""
-        data, weights = self.rows.data, self.rows.weights
+    def _reach(self, housed: Array | bool) -> Array:
+        """The distance from each center to the farthest of its `housed` rows."""
         labels, distances, _ = self.rows.nearest(self.centers)
-        reach, own = np.where(large, 0, np.inf), housed & (weights > 0)
+        reach, own = np.zeros(self.k), housed & (self.rows.weights > 0)
         np.maximum.at(reach, labels[own], distances[own])
+        return reach
+
+    def _silence_strays(self, reach: Array) -> None:
+        """A dropped row far outside its new cluster would drag it off, so it loses its weight."""
+        weights = self.rows.weights
+        labels, distances, _ = self.rows.nearest(self.centers)
         strays = distances / _STRAY_REACH > reach[labels]
         if weights[strays].any():
             weights = np.where(strays, 0, weights)
             weights.flags.writeable = False  # as the kernels were compiled for
-            self.rows = replace(self.rows, data=data._replace(weights=weights))
+            self.rows = self.rows.reweighted(weights)
 
     def split(self) -> None:
         """Cut the clusters that are large and spread out, the widest first."""
@@ -101,7 +119,8 @@ class Clusters:
             most = max(min(TRIAL_PIECES * self.k, 2 * most), _FEWEST_TRIAL_PIECES)
         first = self.k
         while self.k < most:
-            shape, k = self._outline(), self.k
+            k, unlinked = self.k, np.zeros((self.k, self.k), bool)
+            shape = outline(self.rows, self._labels, self.centers, unlinked, unlinked)
             widths = shape.deviations.max(axis=1)
             large = self._totals.weights >= 2 * limits.min_size
             if bar is None:
@@ -124,41 +143,54 @@ class Clusters:
 
         Two groups that overlap make a wide cluster, to which its neighbors then seem close. So the
         merges for want of a gap are undone back to where the most clusters stood apart. A
-        cluster near the threshold casts only part of a vote.
+        cluster whose gap is in doubt casts only part of a vote.
         """
         limits, best, most_apart = self._limits, None, -np.inf
         while True:
-            shape = self._outline()
-            due, gapless = self._closeness(shape)
+            lengths = separations(self.centers)
+            due, gapless = self._closeness(lengths)
             if self.k <= limits.max_clusters and due.min() >= 1:
-                apart = np.log(np.clip(gapless.min(axis=1), _SURELY_CLOSE, 1 / _SURELY_CLOSE)).sum()
+                apart = np.log(gapless.min(axis=1).clip(1 / _DOUBT, _DOUBT)).sum() / np.log(_DOUBT)
                 if apart >= most_apart:
                     best, most_apart = (self.rows, self.centers, self._totals, self._labels), apart
                     n_moves = len(self.history)
+            if gapless.min() >= 1 and most_apart < _FEWEST_VOTES:
+                gapless /= _DOUBT
             closeness = np.minimum(due, gapless)
             if self.k > limits.max_clusters and closeness.min() >= 1:
-                closeness = shape.separations / (2 * shape.separations.max() or 1)
+                closeness = lengths / (2 * lengths.max() or 1)
             if not self._join(closeness):
                 break
         if best is not None:
             self.rows, self.centers, self._totals, self._labels = best
             del self.history[n_moves:]
 
-    def _closeness(self, shape: Outline) -> tuple[Array, Array]:
+    def _closeness(self, lengths: Array) -> tuple[Array, Array]:
         """For each pair, by `min_distance` and by the gap between them. Below 1 is close."""
         limits = self._limits
         due, gapless = np.full((2, self.k, self.k), np.inf)
         if limits.min_distance:
-            due = shape.separations / limits.min_distance
+            due = lengths / limits.min_distance
         if limits.max_std is None or limits.min_distance is None:
-            gapless = gap_ratios(shape)
-        if limits.max_std is not None:
-            a, b = np.nonzero(np.triu(gapless < 1, 1))
-            wide = self._joint_deviations(shape, a, b) > limits.max_std
-            gapless[a[wide], b[wide]] = gapless[b[wide], a[wide]] = np.inf
-        for table in due, gapless:
-            np.fill_diagonal(table, np.inf)
+            links = self._neighbors(lengths)
+            shape = outline(self.rows, self._labels, self.centers, lengths, links)
+            a, b = np.nonzero(links)
+            gapless[a, b] = _gap_ratios(shape, a, b, lengths[a, b])
+            if limits.max_std is not None:
+                wide = self._joint_deviations(shape, a, b) > limits.max_std
+                gapless[a[wide], b[wide]] = np.inf
+        np.fill_diagonal(due, np.inf)
         return due, gapless
+
+    def _neighbors(self, lengths: Array) -> Array:
+        """A mask of the pairs that lie closest, for their radii."""
+        radii = np.sqrt(self._totals.scatter / np.maximum(self._totals.weights, 1e-300))
+        with np.errstate(all="ignore"):  # NaN sorts last
+            reach = lengths / (radii + radii[:, None]) + np.diag(np.full(self.k, np.nan))
+        links = np.zeros((self.k, self.k), bool)
+        np.put_along_axis(links, np.argsort(reach, kind="stable")[:, :_NEIGHBORS], True, axis=1)
+        np.fill_diagonal(links, False)
+        return links | links.T
 
     def _join(self, closeness: Array) -> bool:
         """One step of merges. Say whether there was any."""
@@ -167,7 +199,10 @@ class Clusters:
         pairs = np.argwhere(np.triu(closeness < 1, 1))
         free, gone = np.ones(self.k, bool), list[int]()
         for a, b in pairs[np.argsort(closeness[pairs[:, 0], pairs[:, 1]], kind="stable")]:
-            if len(gone) == most or (gone and closeness[a, b] > _SURELY_CLOSE):
+            doubtful = closeness[a, b] > 1 / _DOUBT
+            if len(gone) == most or (
+                doubtful and len(gone) > self.k // _CLUSTERS_PER_DOUBTFUL_MERGE
+            ):
                 break
             if free[a] and free[b]:
                 centers[a] += (centers[b] - centers[a]) * weights[b] / (weights[a] + weights[b])
@@ -185,8 +220,18 @@ class Clusters:
         between = share * (1 - share) * (self.centers[a] - self.centers[b]) ** 2
         return np.sqrt(within + between).max(axis=1)
 
-    def _outline(self) -> Outline:
-        return outline(self.rows, self._labels, self.centers)
-
     def _note(self, move: str, count: int, k: int) -> None:
         self.history.append((self.round, move, count, k))
+
+
+def _gap_ratios(shape: Outline, a: Array, b: Array, lengths: Array) -> Array:
+    """Each pair's distance over the least that would show a gap, raised if the density dips."""
+    # A center errs toward its own rows. In many dimensions that alone would open a gap.
+    errors = (shape.deviations**2).sum(axis=1) / np.maximum(shape.evidence - 1, 1)
+    squared = np.maximum(lengths**2 - errors[a] - errors[b], 0)
+    # The geometric mean keeps a cluster that has swallowed two groups from swallowing the rest.
+    spread = np.sqrt(shape.toward[a, b] * shape.toward[b, a])
+    least = spread * _NO_GAP * (1 + _LUCK / np.sqrt(shape.evidence[a] + shape.evidence[b]))
+    slopes = np.clip(shape.slopes[a, b] / _CLEAR_SLOPE, -2, 2)
+    with np.errstate(all="ignore"):
+        return np.where(squared > 0, squared / lengths / least * _DOUBT**slopes, 0)

@@ -1,65 +1,60 @@
-"""How far each cluster spreads: along the columns, and toward each other cluster."""
+"""How far each cluster spreads, and whether the rows thin out toward its neighbors."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from kentron.backends.local import LocalRows
+from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
-
-_BLOCK_VALUES = 2**18
-# K-means cuts an even cloud into hexagons, whose centers lie this many deviations apart. The
-# pieces of a cloud with one peak lie closer.
-_NO_GAP = (72 / 5) ** 0.5
-_LUCK = 1.5  # few rows show gaps by chance: this share more, over the root of their number
+from kentron.kernels.outlines import Layout, Sums, add_outlines
+from kentron.kernels.simd import COLUMN_LANES
 
 
 class Outline(NamedTuple):
+    """The square tables are NaN for a pair that is not linked."""
+
     deviations: Array  # of each cluster in each column
-    toward: Array  # [a, b] is the deviation of a's rows along the line to b
-    separations: Array  # between the centers
     evidence: Array  # the number of equal rows that each cluster's weights amount to (Kish)
+    toward: Array  # [a, b] is the deviation of a's rows along the line to b
+    slopes: Array  # a z-score for a density that falls from both centers to their border
 
 
-def outline(rows: LocalRows, labels: Array, centers: Array) -> Outline:
-    """All in the kernels' units."""
+def separations(centers: Array) -> Array:
+    """The distance between each two centers."""
+    rows = as_points(centers, n_jobs=1)
+    return rows.all_distances(rows.inward(centers))
+
+
+def outline(
+    rows: LocalRows, labels: Array, centers: Array, apart: Array, links: Array, repeats: float = 1
+) -> Outline:
+    """For dense rows, in the kernels' units. `links` is a symmetric mask of pairs that lie `apart`.
+
+    Within one cloud, the density does not dip between two points. That holds too in a prism, such
+    as the one through the face that two clusters share. So from a center to that face, a cosine's
+    mean is at most zero on one side or the other. `repeats` rows count as one.
+    """
     k, d = centers.shape
-    weights = rows.data.weights
-    variances, toward, separations = np.zeros((k, d)), np.zeros((k, k)), np.zeros((k, k))
-    order = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")
-    evidence, size = np.ones(k), max(_BLOCK_VALUES // max(k, d), 16)
-    for cluster, members in enumerate(np.split(order, np.bincount(labels, None, k).cumsum()[:-1])):
-        lines = centers - centers[cluster]
-        separations[cluster] = lengths = np.sqrt(np.einsum("ij,ij->i", lines, lines))
-        lines /= np.where(lengths > 0, lengths, 1)[:, None]
-        shares = weights[members] if len(weights) else np.ones(len(members))
-        if not shares.any():
-            continue
-        shares = shares / shares.sum()
-        evidence[cluster] = 1 / (shares @ shares)
-        moments = np.zeros((d, d) if d <= k else 0)
-        for start in range(0, len(members), size):
-            block = slice(start, start + size)
-            offsets = rows.inward(rows.matrix.take(members[block], axis=0)) - centers[cluster]
-            offsets *= np.sqrt(shares[block])[:, None]
-            if d <= k:  # the cheaper way to the same sums
-                moments += offsets.T @ offsets
-            else:
-                variances[cluster] += np.einsum("ij,ij->j", offsets, offsets)
-                toward[cluster] += ((offsets @ lines.T) ** 2).sum(axis=0)
-        if d <= k:
-            variances[cluster] = moments.diagonal()
-            toward[cluster] = np.maximum((lines @ moments * lines).sum(axis=1), 0)
-    return Outline(np.sqrt(variances), np.sqrt(toward), separations, evidence)
+    a, b = np.nonzero(links & (apart**2 > 0))
+    squared = np.full((k, k + -k % COLUMN_LANES), np.nan)
+    squared[:, :k] = apart**2
+    members = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")
+    weights = np.bincount(labels, rows.data.weights if len(rows.data.weights) else None, k)
+    layout = Layout(
+        members, _starts(labels, k), b.copy(), _starts(a, k), centers, weights * 1.0, squared
+    )
+    sums = Sums(np.zeros((k, d)), np.zeros(k), np.zeros(len(a)), np.zeros((len(a), 3)))
+    rows.run(add_outlines, rows.data, layout, sums)
+
+    shares, squares, cosines = sums.slopes.T
+    per_share = shares / np.where(squares > 0, squares * repeats, 1)
+    toward, slopes = np.full((2, k, k), np.nan)
+    toward[a, b] = np.sqrt(sums.along) * apart[a, b]
+    # The center was placed on its rows, so the first of them proves nothing.
+    slopes[a, b] = (cosines * per_share - 1) / np.sqrt(np.maximum(shares * per_share, 1) / 2)
+    evidence = 1 / np.where(weights > 0, sums.squared_shares, 1)
+    return Outline(np.sqrt(sums.variances), evidence, toward, np.minimum(slopes, slopes.T))
 
 
-def gap_ratios(shape: Outline) -> Array:
-    """For each pair, its distance over the least that would show a gap between the two."""
-    # A center errs toward its own rows. In many dimensions that alone would open a gap.
-    errors = (shape.deviations**2).sum(axis=1) / np.maximum(shape.evidence - 1, 1)
-    squared = np.maximum(shape.separations**2 - errors - errors[:, None], 0)
-    apart = squared / np.where(squared > 0, shape.separations, 1)
-    # The geometric mean keeps a cluster that has swallowed two groups from swallowing the rest.
-    spread = np.sqrt(shape.toward * shape.toward.T)
-    least = spread * _NO_GAP * (1 + _LUCK / np.sqrt(shape.evidence + shape.evidence[:, None]))
-    return np.divide(apart, least, out=np.where(shape.separations > 0, np.inf, 0), where=least > 0)
+def _starts(groups: Array, k: int) -> Array:
+    return np.append(0, np.bincount(groups, minlength=k).cumsum())

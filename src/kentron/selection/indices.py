@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from kentron.algorithms.outlines import separations
 from kentron.algorithms.search import Found
-from kentron.backends.local import LocalRows, as_points
+from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Totals
 from kentron.selection.silhouette import silhouettes
 
@@ -36,12 +37,6 @@ def between_scatter(totals: Totals) -> float:
     offsets = totals.means - totals.means[totals.weights.argmax()]
     offsets -= totals.weights @ offsets / totals.weights.sum()
     return float(totals.weights @ np.einsum("ij,ij->i", offsets, offsets))
-
-
-def separations(centers: Array) -> Array:
-    """The distance between each two centers."""
-    rows = as_points(centers, n_jobs=1)
-    return rows.all_distances(rows.inward(centers))
 
 
 def _davies_bouldin(radii: Array, separations: Array) -> float:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kentron.algorithms.rounding import find_lattice
 from kentron.backends.checks import is_sparse
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
@@ -11,8 +12,6 @@ from kentron.selection.components import Components, principal_components
 from kentron.selection.sweep import prepare
 
 _MOST_COLUMNS = 64
-_MOST_LEVELS = 512  # beyond this, rounding is too fine to be taken for clusters
-_SCALE_LEVELS = 5  # a column with so many is a rounded measure, and one with fewer a category
 
 
 class StandIn(NamedTuple):
@@ -51,17 +50,15 @@ def stand_in(rows: LocalRows, random: np.random.RandomState, n_jobs: int | None)
     elif sparse:
         X = X.toarray()
 
-    steps, n_levels = _lattice(X)
-    is_scale, blurred = (steps > 0) & (n_levels >= _SCALE_LEVELS), X
-    if steps.any():
-        # Otherwise each whole number of years or stars is a cluster, with nothing between.
-        noise = (random.random_sample(X.shape) - 0.5) * steps
-        X, blurred = X + noise * is_scale, X + noise
+    lattice, blurred = find_lattice(X), X
+    if lattice.steps.any():
+        noise = lattice.noise(len(X), random)
+        X, blurred = X + noise * lattice.is_scale, X + noise
     # Where every column is discrete, rows coincide by chance. Otherwise they were copied.
-    discrete = steps[n_levels > 1].all()
+    discrete = lattice.steps[lattice.n_levels > 1].all()
     repeats = np.gcd.reduce(counts) if discrete else np.sort(counts)[len(counts) * 4 // 5]
 
-    if (is_rounded := bool(is_scale.any())) or sparse or components is not None:
+    if (is_rounded := bool(lattice.is_scale.any())) or sparse or components is not None:
         rows = prepare(X, weights if len(rows.data.weights) else None, n_jobs)
         X, blurred, weights = rows.inward(X), rows.inward(blurred), rows.weights
     return StandIn(rows, X, blurred, weights, components, is_rounded, len(counts), float(repeats))
@@ -72,14 +69,3 @@ def _count_repeats(X: Array) -> Array:
     mix = np.random.default_rng(0).uniform(1, 2, X.shape[1])
     prints = X @ mix if is_sparse(X) else ((X - X[0]) * mix).sum(axis=1)
     return np.unique(prints, return_counts=True)[1]
-
-
-def _lattice(X: Array) -> tuple[Array, Array]:
-    """Each column's step (0 unless most of its values are one step apart) and number of values."""
-    gaps = np.diff(np.sort(X.T), axis=1)
-    steps, n_levels = np.zeros(len(gaps)), np.count_nonzero(gaps, axis=1) + 1
-    for column in np.flatnonzero((n_levels > 1) & (n_levels <= min(_MOST_LEVELS, len(X) / 2))):
-        distinct = gaps[column][gaps[column] > 0]
-        if np.mean(distinct < 1.01 * distinct.min()) > 0.5:
-            steps[column] = distinct.min()
-    return steps, n_levels

@@ -14,6 +14,7 @@ from kentron.selection.stand_in import stand_in
 from kentron.selection.sweep import Sweep, outward_log
 
 _N_REFERENCES = 5
+_SUSPECT = 1.1
 
 
 class Survey:
@@ -41,11 +42,20 @@ class Survey:
             for near in range(max(1, k - 1), min(k + LOOK_AHEAD, max(k + 1, n // 2), n) + 1):
                 if near not in self.fits:
                     self.fits[near] = self._sweep.fit(near)
+                    self._mend(near - 1)
             self.lines[k] = criteria(self.rows, self.fit(k), self._n_rows)
             self._reference_logs[k] = [
                 outward_log(sweep.rows, sweep.fit(k).cost) for sweep in self._references
             ]
             on_k(k)
+
+    def _mend(self, k: int) -> None:
+        """Where the next center gained more than this one, this fit may have missed a group."""
+        if k - 1 in self.fits and k in self.fits and k not in self.lines:
+            fewer, found, more = (self.fits[near] for near in (k - 1, k, k + 1))
+            if found.cost - more.cost > _SUSPECT * (fewer.cost - found.cost):
+                rival = improve(self.data.rows, more.centers, k, self._random, AUTO)
+                self.fits[k] = min(found, rival, key=lambda fit: fit.cost)
 
     def fit(self, k: int) -> Found:
         """The fit of `rows` that goes with that of the stand-in."""

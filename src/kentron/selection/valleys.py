@@ -3,15 +3,18 @@
 K-means cuts any cloud into pieces, and a skewed or long one into pieces that score well. But within
 one cloud the density does not dip between two points. So count the rows in a tube through two
 centers, around each center and in the valley between them, and test whether the valley has fewer.
+Where groups overlap, `outline` sees more: whether the density falls from both centers inward.
 """
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from kentron.algorithms.outlines import outline, separations
+from kentron.algorithms.rounding import with_values
 from kentron.backends.points import Array
-from kentron.selection.indices import separations
 from kentron.selection.stand_in import StandIn
 
 # Shares of the two clusters' rows that a tube holds. Small clusters need the wide one. In many
@@ -24,13 +27,25 @@ _PEAKS, _FOOT = (1.0, 1.75), 2.5
 _NARROWEST_PEAK, _NARROWEST_VALLEY = 0.005, 0.25
 
 
-def valley_scores(data: StandIn, points: Array, centers: Array) -> Iterator[float]:
-    """A z-score for each link of the centers' minimum spanning tree, the longest link first."""
+class Valley(NamedTuple):
+    """The z-scores of the two tests."""
+
+    depth: float
+    slopes: float
+
+
+def valley_scores(data: StandIn, points: Array, centers: Array) -> Iterator[Valley]:
+    """For each link of the centers' minimum spanning tree, the longest link first."""
     labels, distances, _ = data.rows.nearest(centers)
     sizes = np.bincount(labels, data.weights, len(centers))
     # Each row has drawn its center toward itself. In many dimensions that alone opens a valley.
     others = sizes[labels] - data.weights
     pulls = data.rows.inward(distances) ** 2 * (data.weights / np.where(others > 0, others, np.inf))
+    tree = sorted(_spanning_tree(separations(centers)), reverse=True)
+    links = np.zeros((len(centers),) * 2, bool)
+    for _, first, second in tree:
+        links[first, second] = links[second, first] = True
+    slopes = _slopes(data, points, centers, links)
     points, places = points - centers[0], centers - centers[0]
     if len(centers) <= points.shape[1]:
         # Directions in which no two centers differ would only blur the tube's wall.
@@ -38,9 +53,9 @@ def valley_scores(data: StandIn, points: Array, centers: Array) -> Iterator[floa
         points, places = points @ span, places @ span
     tubes = _TUBES if points.shape[1] >= _MANY_DIMENSIONS else _TUBES[:1]
     columns = np.ascontiguousarray(points.T)
-    for length, first, second in sorted(_spanning_tree(separations(places)), reverse=True):
+    for length, first, second in tree:
         if length == 0 or sizes[first] == 0 or sizes[second] == 0:
-            yield 0.0
+            yield Valley(0.0, 0.0)
             continue
         offsets = (columns - places[first][:, None]) / length
         along = (places[second] - places[first]) / length @ offsets
@@ -49,7 +64,21 @@ def valley_scores(data: StandIn, points: Array, centers: Array) -> Iterator[floa
         along += pulls / length**2 * (in_first.view(np.int8) - in_second)
         members = np.sort(across[in_first | in_second])
         walls = [members[int(tube * len(members))] + _NARROWEST_PEAK**2 for tube in tubes]
-        yield max(_score(data, along, across <= wall, in_first, in_second) for wall in walls)
+        depth = max(_depth(data, along, across <= wall, in_first, in_second) for wall in walls)
+        yield Valley(depth, slopes[first, second])
+
+
+def split_score(data: StandIn, centers: Array, finer: Array) -> float:
+    """The slopes between those `finer` centers that lie nearest to the same one of `centers`."""
+    owners = separations(np.vstack([finer, centers]))[: len(finer), len(finer) :].argmin(axis=1)
+    links = (owners == owners[:, None]) & ~np.eye(len(finer), dtype=bool)
+    return float(_slopes(data, data.blurred, finer, links)[links].min())
+
+
+def _slopes(data: StandIn, points: Array, centers: Array, links: Array) -> Array:
+    rows = data.rows if points is data.points else with_values(data.rows, points)
+    labels = data.rows.labels(centers)
+    return outline(rows, labels, centers, separations(centers), links, data.repeats).slopes
 
 
 def _spanning_tree(lengths: Array) -> list[tuple[float, int, int]]:
@@ -65,7 +94,7 @@ def _spanning_tree(lengths: Array) -> list[tuple[float, int, int]]:
     return links
 
 
-def _score(data: StandIn, along: Array, inside: Array, first: Array, second: Array) -> float:
+def _depth(data: StandIn, along: Array, inside: Array, first: Array, second: Array) -> float:
     """`along` runs from 0 at the first center to 1 at the second. The rest are masks of rows."""
     weights = data.weights
     near, far = _spread(along[first], weights[first]), _spread(1 - along[second], weights[second])
