@@ -7,6 +7,7 @@ MODULES = (
     "seeding",
     "calls",
     "resources",
+    "scale",
     "search",
     "variants",
     "selection",

@@ -95,7 +95,9 @@ def test_thread_counts(monkeypatch):
     with threadpool_limits(1):
         assert count_threads(None) == 1
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert (count_threads(None), count_threads(3)) == (1, 3)
+    assert count_threads(None) == cores  # it counts only at the start, as in OpenMP
+    script = "from kentron.backends.threads import count_threads as c; print(c(None), c(3))"
+    assert python("-c", script) == "1 3\n"
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")

@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 _WORK_PER_THREAD = 100_000
 _WORK_BETWEEN_SIGNALS = 2_000_000_000  # some hundredths of a second
 _TASKS_BETWEEN_SIGNALS = 4096
+# Read once, as OpenMP does. Dask sets it to 1 in any process that starts workers.
+_OMP_NUM_THREADS = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -33,8 +35,8 @@ def _usable_cores() -> int:
     limits = [_cores_in_quota()]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
-    if (setting := os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()).isdecimal():
-        limits.append(int(setting))
+    if _OMP_NUM_THREADS.isdecimal():
+        limits.append(int(_OMP_NUM_THREADS))
     if "sklearn" in sys.modules:  # it loads the OpenMP runtime that holds threadpoolctl's limit
         limits += [runtime.num_threads for runtime in _openmp_runtimes()]
     return min(limit for limit in limits if limit)

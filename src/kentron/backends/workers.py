@@ -1,6 +1,7 @@
 """Blocks on Dask's workers. Dask moves and recomputes them, and this says what goes where."""
 
 import math
+import time
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from distributed import Client, get_worker, wait
 from kentron.backends.block import Block
 from kentron.backends.blocks import Errand, Result, Store, run_errand
 
+_HOLDING_TIME = 0.5  # seconds
 _SHARE_IN_USE = 1 / 3  # of a worker's memory: Dask can spill only what no running task holds
 
 
@@ -33,12 +35,12 @@ class OnWorkers(Store):
             for recipe, home in zip(recipes, homes, strict=True)
         ]
         self._plan(homes)
-        self._tasks: list[Any] = []
+        self._held: list[Any] = []
+        self._held_since = time.monotonic()
 
     def gather(self, errand: Errand[Result], pool: Callable[[Result, Result], Result]) -> Result:
         _, n_jobs, blocks = zip(*self._shifts, strict=True)
-        # The last pass's tasks are released only now: that message would hold this one up.
-        self._tasks = self._client.map(
+        tasks = self._client.map(
             partial(_work, errand, pool, self.units),
             n_jobs,
             blocks,
@@ -48,10 +50,17 @@ class OnWorkers(Store):
             workers=list(self._workers),
             allow_other_workers=True,
         )
-        places, results = zip(*self._client.gather(self._tasks), strict=True)
+        self._hold(tasks)
+        places, results = zip(*self._client.gather(tasks), strict=True)
         if list(places) != [shift.worker for shift in self._shifts]:  # a worker came or went
             self._plan(self._find_homes(self._blocks))
         return reduce(pool, results)
+
+    def _hold(self, tasks: list[Any]) -> None:
+        """Release results only now and then: each message holds up a client's next by 10 ms."""
+        if time.monotonic() - self._held_since > _HOLDING_TIME:
+            self._held, self._held_since = [], time.monotonic()
+        self._held += tasks
 
     def _find_homes(self, futures: list[Any]) -> list[str]:
         """Each stays where it is, unless that worker has more than its share of the bytes."""
