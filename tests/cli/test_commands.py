@@ -100,7 +100,8 @@ def test_choose_k(kentron):
     [
         ("cluster", "Missing argument"),
         ("cluster missing.csv", "missing.csv: No such file"),
-        ("cluster .", "Is a directory"),
+        ("cluster .", "would become part of the input"),
+        ("choose-k .", "holds no Parquet file"),
         ("cluster shops.csv -k many", "'-k'"),
         ("cluster shops.csv -k 101", "100 rows cannot form 101 clusters"),
         ("cluster shops.csv --scale big", "'robust'"),

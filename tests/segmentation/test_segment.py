@@ -162,7 +162,8 @@ def test_assign_matches_columns_by_name_one_row_at_a_time(result):
 def test_assign_copes_with_gaps_and_new_levels(result):
     assigned = result.assign(CUSTOMERS.with_columns(channel=pl.lit("fax"), income=None))
     assert (assigned.labels == result.labels).mean() > 0.97
-    assert "channel: 800 rows with a level that is new to the model (fax)." in assigned.notes
+    note = "channel: 800 rows with a level that the model has not seen, counted as average (fax)."
+    assert note in assigned.notes
 
 
 def test_an_ambiguous_new_date_is_read_like_the_old_ones_or_not_at_all(result):

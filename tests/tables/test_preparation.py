@@ -137,11 +137,16 @@ def test_a_category_weighs_less_than_one_number(rng, scale, n_levels):
     assert 0 < variances[1:].sum() < variances[0] / 4
 
 
-def test_rare_levels_are_pooled_and_unseen_ones_are_average():
+def test_rare_and_unseen_levels_are_pooled():
     data = {"kind": ["a"] * 150 + ["b"] * 47 + ["x", "y", "z"]}
     a, b, x, y, unseen = prepare(data, new={"kind": [" A", "b", "x", "y", "new"]}).X
     np.testing.assert_allclose(pdist([a, b, x]), 1)
-    np.testing.assert_array_equal(x, y)
+    np.testing.assert_array_equal([y, unseen], [x, x])
+
+
+def test_without_a_pool_an_unseen_level_is_average():
+    data = {"kind": ["a"] * 100 + ["b"] * 60 + ["c"] * 40}
+    (unseen,) = prepare(data, new={"kind": ["new"]}).X
     np.testing.assert_allclose(unseen, prepare(data).X.mean(axis=0))
 
 

@@ -1,20 +1,25 @@
 """One table, saved in the ways that people save it, must read the same."""
 
 import bz2
+import csv
 import gzip
 import io
 import json
 import lzma
 import zipfile
 from datetime import date, datetime
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from xopen import xopen
 
-from kentron.tables import limits, reading
+from kentron.tables import limits
 from kentron.tables.columns import read_columns
 from kentron.tables.reading import read_table
 from kentron.tables.table import Reading
@@ -66,6 +71,13 @@ def workbook(**sheets):
     return contents.getvalue()
 
 
+def zstandard():
+    contents = io.BytesIO()
+    with xopen(contents, "wb", format="zst", threads=0) as file:
+        file.write(CLEAN.encode())
+    return contents.getvalue()
+
+
 def parquet():
     contents = io.BytesIO()
     pl.DataFrame(ROWS, HEADER, orient="row").write_parquet(contents)
@@ -99,6 +111,7 @@ SAVED = {
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
+    "zstandard": zstandard(),
     "zip": zipped(table=CLEAN),
     "parquet": parquet(),
     "json lines": "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS),
@@ -109,8 +122,63 @@ SAVED = {
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_every_way_of_saving_reads_the_same(read, way):
-    assert_is_the_sample(read(SAVED[way]))
+def test_every_way_of_saving_reads_the_same(read, way, monkeypatch):
+    assert_is_the_sample(whole := read(SAVED[way]))
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 360)
+    assert_is_the_sample(in_blocks := read(SAVED[way]))
+    assert in_blocks.notes == whole.notes
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(st.text('ab,"\n é').map("x{}x".format), min_size=1, max_size=12),
+    st.integers(60, 200),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["tape", 'disk 3.5" wide']),
+)
+def test_no_cut_between_blocks_changes_a_cell(tmp_path_factory, cells, block, line_end, item):
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator=line_end)
+    writer.writerow(["n", "note"])
+    for number, cell in enumerate(cells):
+        text.write(f"{number},{item}{line_end}")
+        writer.writerow([number, cell])
+    path = tmp_path_factory.getbasetemp() / "cut.csv"
+    path.write_bytes(text.getvalue().encode())
+    with mock.patch.object(limits, "BLOCK_BYTES", block):
+        table = read_table(path, Reading(separator=",", header_row=1, encoding="utf-8"))
+    assert table.cells["note"].to_list() == [text for cell in cells for text in (item, cell)]
+
+
+def test_what_shows_only_in_a_late_block(read, monkeypatch):
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 400)
+    table = read("x,y,\n" + "1,2,\n" * 900 + "3,9,check this\n")
+    assert table.cells.row(900) == ("3", "9", "check this")
+    with pytest.raises(ValueError, match="Row 902 has more cells"):
+        read("a,b\n" + "1,2\n" * 900 + "1,2,3\n")
+    with pytest.raises(ValueError, match="Line 1,802 has a quoted cell"):
+        read("a,b\n" + '1,"two\nlines"\n' * 900 + '1,"x\n' + "1,2\n" * 900)
+    assert read("a,b\n" + "1,2\n" * 900 + ",1800\n").n_records == 900
+    lists = pl.DataFrame({"same": [[1, 2]] * 900, "late": [[1, 2]] * 899 + [[1]]})
+    assert read_table(lists, Reading()).cells.columns == ["same 0", "same 1", "late"]
+
+
+def test_a_very_long_cell_changes_no_global_setting(read):
+    limit, essay = csv.field_size_limit(), "well, " * 50_000
+    assert read(f'n,text\n1,"{essay}"\n2,no\n3,yes\n').cells["text"][0] == essay
+    assert csv.field_size_limit() == limit
+
+
+def test_the_files_of_a_folder_must_agree(tmp_path):
+    pl.DataFrame({"a": [1], "b": [None]}).write_parquet(tmp_path / "1.parquet")
+    pl.DataFrame({"b": ["x"], "a": [2.5]}).write_parquet(tmp_path / "2.parquet")
+    assert read_table(tmp_path, Reading()).cells.rows() == [(1, None), (2.5, "x")]
+    pl.DataFrame({"a": [1], "c": [2]}).write_parquet(tmp_path / "3.parquet")
+    with pytest.raises(ValueError, match=r"3\.parquet differs .* columns \(b, c\)"):
+        read_table(tmp_path, Reading())
+    (tmp_path / "3.parquet").write_bytes(SAVED["parquet"][:-20])
+    with pytest.raises(ValueError, match=r"cut short \(3\.parquet"):
+        read_table(tmp_path, Reading())
 
 
 @pytest.mark.parametrize(
@@ -170,6 +238,7 @@ def test_nothing_is_passed_over_silently(read, way, note):
         ("Made by,Ann\n\nname,x\nBob,3\nCyd,5\nDee,4\n", ["name", "x"], 3),
         ("x,y,\n1,2,\n3,9,check this\n5,6,\n", ["x", "y", "column 3"], 3),
         ("note,topic\nhi,\nno,\nok,\nWhy: it is far too late,\n", ["note", "topic"], 4),
+        ("x^2,y\n1,2\n4,3\n", ["x^2", "y"], 2),
         ("x,y\n1,2\n3\n5,6\n", ["x", "y"], 3),
         ("name,x,y\nAnn,1,2\nBob,3,4\nCyd,5,6\nDee,,\n", ["name", "x", "y"], 4),
         ("name,x\nShell,12\nExxon,30\nAramco,41\nTotal,9\n", ["name", "x"], 4),
@@ -233,6 +302,10 @@ def test_nested_json_is_flattened(read):
         ("x,y\n1,5,2,5\n3,5,4,5\n7,1,2,2\n", {}, "Row 2 has more cells than the header's 2"),
         (SAVED["gzip"][:-20], {}, "damaged or cut short"),
         (SAVED["bzip2"][:-20] + bytes(20), {}, "damaged or cut short"),
+        (SAVED["xz"][:-20], {}, "damaged or cut short"),
+        (SAVED["zstandard"][:-20], {}, "damaged or cut short"),
+        (SAVED["gzip"][:20] + bytes(200), {}, "damaged or cut short"),
+        (SAVED["zstandard"][:9] + bytes(range(200)) * 9, {}, "damaged or cut short"),
         (SAVED["parquet"][:-20], {}, "damaged or cut short"),
         (SAVED["excel"][:-20], {}, "damaged or cut short"),
         (SAVED["excel"], {"sheet": "june"}, "no sheet 'june'. The sheets are data"),
@@ -254,10 +327,14 @@ def test_limits(read, monkeypatch):
     for way in ("clean", "quoted and padded", "parquet", "excel", "json lines"):
         with pytest.raises(ValueError, match="limit is 50 cells"):
             read(SAVED[way])
-    for module in (limits, reading):
-        monkeypatch.setattr(module, "MAX_BYTES", 10_000)
-    with pytest.raises(ValueError, match="more than the limit"):
-        read(gzip.compress(bytes(20_000)))
+    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
+    for way in ("excel", "json lines"):
+        with pytest.raises(ValueError, match="more than the limit"):
+            read(SAVED[way])
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_LINE", 100)
+    with pytest.raises(ValueError, match="line is longer than the limit of 100"):
+        read("a,b\n1,2\n3," + "4" * 1000)
 
 
 def test_columns_are_found_by_name(read):

@@ -13,7 +13,7 @@ from kentron.tables.writing import write_csv, write_whole
 def written(header, cells):
     table = Table(pl.DataFrame({unique_names([header])[0]: cells}), [header])
     file = io.BytesIO()
-    write_csv(table, pl.DataFrame({"cluster": range(len(cells))}), file)
+    write_csv([(table, pl.DataFrame({"cluster": range(len(cells))}))], file)
     assert file.getvalue().startswith(b"\xef\xbb\xbf")
     return list(csv.reader(io.StringIO(file.getvalue().decode("utf-8-sig"), newline="")))
 

@@ -57,6 +57,7 @@ def kentron(
         "kentron cluster tickets.csv --text message -k 20",
         "kentron cluster meters.parquet --shape",
         "kentron cluster orders.csv --method trimmed --trim 0.02",
+        "kentron cluster events/ -k 50 --scheduler tcp://localhost:8786",
         "kentron cluster june.csv --from may-segments/model.npz",
     )
 )
@@ -83,6 +84,8 @@ def cluster(
     ] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
+    device: options.Device = None,
+    scheduler: options.Scheduler = None,
     method: options.Method = None,
     trim: options.Trim = None,
     min_size: options.MinSize = None,
@@ -108,20 +111,21 @@ def cluster(
     decimal: options.Decimal = None,
     dates: options.Dates = None,
 ) -> None:
-    """Cluster a table's rows. Writes labels.csv, report.html and model.npz."""
-    from kentron.segmentation import segment
+    """Cluster a table's rows. Writes labels.csv (or .parquet), report.html and model.npz."""
+    from kentron.segmentation import load, segment
     from kentron.segmentation.methods import OPTIONS
-    from kentron.segmentation.result import FILE_NAMES
+    from kentron.segmentation.result import file_names
     from kentron.tables.writing import check_targets
 
     folder = output or _folder_for(file, "segments")
-    paths = [folder / name for name in FILE_NAMES]
-    check_targets(paths, [_input_path(file), from_model])
+    paths = [folder / name for is_parquet in (False, True) for name in file_names(is_parquet)]
+    earlier = None if from_model is None else load(from_model)
+    check_targets(paths, [_input_path(file), earlier.path if earlier else None])
     with progress_bar() as progress:
-        given = _given(context, ("method", *OPTIONS, *_CHOICES, *_READING))
-        result = segment(file, k, from_model=from_model, seed=seed, progress=progress, **given)
+        given = _given(context, ("method", "device", "scheduler", *OPTIONS, *_CHOICES, *_READING))
+        result = segment(file, k, from_model=earlier, seed=seed, progress=progress, **given)
         result.save(folder, progress)
-    printing.print_segments(result, paths, as_json)
+    printing.print_segments(result, [folder / name for name in result.file_names], as_json)
 
 
 @app.command(
@@ -137,7 +141,10 @@ def assign(
     output: Annotated[
         Path | None,
         typer.Option(
-            "-o", "--output", metavar="FILE", help="The CSV file. Default: standard output."
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="A .csv or .parquet file. Default: CSV on standard output.",
         ),
     ] = None,
     as_json: options.Json = False,
@@ -154,10 +161,11 @@ def assign(
 
     loaded = load(model)
     check_targets([output] if output else [], [_input_path(file), loaded.path])
-    assignment = loaded.assign(file, **_given(context, _READING))
-    if output is not None:
-        assignment.save(output)
-    elif not as_json:
+    with progress_bar() as progress:
+        assignment = loaded.assign(file, progress=progress, **_given(context, _READING))
+        if output is not None:
+            assignment.save(output, progress)
+    if output is None and not as_json:
         assignment.write(sys.stdout.buffer)
     printing.print_assignment(assignment, loaded, output, as_json)
 
@@ -196,14 +204,14 @@ def choose_k(
     """Score each number of clusters, and say which fits. Writes no files."""
     from kentron.segmentation.count import sweep
     from kentron.segmentation.prepared import prepare
-    from kentron.tables.reading import read_table
+    from kentron.segmentation.sample import Sample
     from kentron.tables.roles import Choices
     from kentron.tables.table import Reading
 
     with progress_bar() as progress:
-        table = read_table(file, Reading(**_given(context, _READING)))
-        prepared = prepare(table, Choices(**_given(context, _CHOICES)))
-        choice = sweep(prepared.X, prepared.fitting_weights, max_k, seed, progress)
+        sample = Sample.of(file, Reading(**_given(context, _READING)), progress)
+        prepared = prepare(sample, Choices(**_given(context, _CHOICES)))
+        choice = sweep(prepared.rows.X, prepared.rows.fitting_weights, max_k, seed, progress)
     printing.print_choice(choice, prepared, as_json)
 
 
@@ -264,5 +272,6 @@ def _input_path(file: str) -> Path:
 
 
 def _folder_for(file: str, ending: str) -> Path:
-    stem = re.sub(r"(\.[^.]+)?(\.(gz|bz2|xz|zip))?$", "", Path(file).name)
+    name = Path(file).name or Path(file).resolve().name
+    stem = re.sub(r"(\.[^.]+)?(\.(gz|bz2|xz|zst|zip))?$", "", name)
     return Path(f"{'stdin' if file == '-' else stem}-{ending}")

@@ -19,11 +19,20 @@ File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="CSV, TSV, Excel, Parquet, JSON Lines or .npy, compressed too; - for stdin.",
+        help="CSV, TSV, Excel, Parquet (or a folder of it), JSON Lines or .npy, compressed too; "
+        "- for stdin.",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, for scripts.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, metavar="N", help="Vary the random starts.")]
+
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="cuda fits on a GPU. It needs the gpu extra.")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Fit on a Dask cluster. It needs the dask extra."),
+]
 
 Method = Annotated[
     str | None,

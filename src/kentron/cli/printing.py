@@ -44,6 +44,7 @@ def print_segments(result: Segmentation, paths: list[Path], as_json: bool) -> No
         _print_json(
             **_assignment_fields(result.assignment, result.model),
             reason=result.reason,
+            sampled=result.basis or None,
             continuum=result.verdict.is_continuum,
             profiles=result.profiles.to_dicts(),
             columns=[done._asdict() for done in result.treatments],
@@ -54,12 +55,15 @@ def print_segments(result: Segmentation, paths: list[Path], as_json: bool) -> No
     modes = [f"Modes of cluster {cluster}: {text}" for cluster, text in enumerate(result.modes)]
     _print(
         [
-            *_preparation_lines(result.prepared, result.treatments),
+            *_preparation_lines(result.description.prepared, result.treatments),
+            *textwrap.wrap(result.basis, _LINE),
             "",
             f"k = {result.k}." if is_plain else f"k = {result.k}, by {result.method}.",
             *textwrap.wrap(result.reason, _LINE),
             "",
-            *_cluster_lines(result.labels, result.descriptions, result.prepared.weights),
+            *_cluster_lines(
+                result.assignment, result.descriptions, result.description.weight_shares
+            ),
             *modes,
             "",
             *_outlier_lines(result.assignment),
@@ -72,20 +76,25 @@ def print_assignment(
     assignment: Assignment, model: Model, path: Path | None, as_json: bool
 ) -> None:
     fields = _assignment_fields(assignment, model)
-    if as_json:
-        _print_json(**fields, **({} if path else {"labels": assignment.labels.tolist()}))
+    if as_json and path:
+        _print_json(**fields)
+    elif as_json:
+        _print_json_with_labels(fields, assignment.labels)
     elif path is None:  # Standard output holds the table.
         _print([*assignment.notes, *_outlier_lines(assignment)], sys.stderr)
     else:
-        clusters = _cluster_lines(assignment.labels, model.names)
+        clusters = _cluster_lines(assignment, model.names)
         _print([*assignment.notes, *clusters, *_outlier_lines(assignment), f"Wrote {path}"])
 
 
 def print_choice(choice: Choice, prepared: Prepared, as_json: bool) -> None:
     scores = {name: column.tolist() for name, column in choice.table.items()}
+    sample = prepared.sample
+    basis = f"All of this rests on a random sample of {sample.table.n_records:,} rows."
     if as_json:
         _print_json(
-            rows=len(prepared.X),
+            rows=sample.n_rows,
+            sampled=None if sample.is_whole else basis,
             k=choice.k,
             features=list(prepared.preparation.spellings),
             reason=choice.reason,
@@ -104,7 +113,8 @@ def print_choice(choice: Choice, prepared: Prepared, as_json: bool) -> None:
     marks = ["", *("<-" if k == choice.k else "" for k in scores["k"])]
     _print(
         [
-            *_preparation_lines(prepared, prepared.treatments()),
+            *_preparation_lines(prepared, prepared.treatments(prepared.rows.findings)),
+            *([] if sample.is_whole else [basis]),
             "",
             *_aligned([["k", *_SCORES.values()], *rows], marks),
             "",
@@ -155,7 +165,7 @@ def print_sites(siting: Siting, paths: list[Path], as_json: bool) -> None:
 
 
 def _assignment_fields(assignment: Assignment, model: Model) -> dict[str, Any]:
-    *sizes, n_unlabeled = _totals(assignment.labels, model.k)
+    *sizes, n_unlabeled = assignment.counts.tolist()
     return {
         "rows": len(assignment.labels),
         "k": model.k,
@@ -164,15 +174,15 @@ def _assignment_fields(assignment: Assignment, model: Model) -> dict[str, Any]:
         "unlabeled": n_unlabeled,
         "features": model.features,
         "names": model.names,
-        "outliers": int(assignment.outliers.sum()),
+        "outliers": assignment.n_outliers,
         "notes": assignment.notes,
     }
 
 
 def _preparation_lines(prepared: Prepared, treatments: list[Treatment]) -> list[str]:
-    table, used = prepared.table, list(prepared.preparation.spellings)
+    table, used = prepared.sample.table, list(prepared.preparation.spellings)
     lines = [
-        f"{table.name}: {count(len(prepared.X), 'row')}, "
+        f"{table.name}: {count(prepared.sample.n_rows, 'row')}, "
         f"clustered on {len(used):,} of {count(table.cells.width, 'column')}.",
         *table.notes,
     ]
@@ -190,31 +200,24 @@ def _preparation_lines(prepared: Prepared, treatments: list[Treatment]) -> list[
     return lines + findings
 
 
-def _totals(labels: Indices, k: int, weights: Floats | None = None) -> list[Any]:
-    """Of each cluster, and last of the label -1."""
-    import numpy as np
-
-    return np.bincount(labels % (k + 1), weights, k + 1).tolist()
-
-
-def _cluster_lines(labels: Indices, names: list[str], weights: Floats | None = None) -> list[str]:
-    k = len(names)
-    sizes = _totals(labels, k)
+def _cluster_lines(
+    assignment: Assignment, names: list[str], weight_shares: Floats | None = None
+) -> list[str]:
+    k, sizes = len(names), assignment.counts.tolist()
     columns = [
         ["cluster", *map(str, range(k)), "-1"],
         ["rows", *(f"{size:,}" for size in sizes)],
-        ["share", *(percent(size / len(labels)) for size in sizes)],
+        ["share", *(percent(size / len(assignment.labels)) for size in sizes)],
     ]
-    if weights is not None:
-        shares = _totals(labels, k, weights / weights.sum())
-        columns.append(["weight", *map(percent, shares)])
+    if weight_shares is not None:
+        columns.append(["weight", *map(percent, weight_shares)])
     rows = list(map(list, zip(*columns, strict=True)))
     lines = _aligned(rows, ["what sets it apart", *names, "in no cluster"])
     return lines if sizes[-1] else lines[:-1]
 
 
 def _outlier_lines(assignment: Assignment) -> list[str]:
-    n_outliers = int(assignment.outliers.sum())
+    n_outliers = assignment.n_outliers
     return [f"Flagged {count(n_outliers, 'row')} in the column 'outlier'."] if n_outliers else []
 
 
@@ -232,5 +235,19 @@ def _print(lines: Iterable[str], stream: TextIO | None = None) -> None:
 
 
 def _print_json(**fields: Any) -> None:
+    print(_as_json(fields))
+
+
+def _print_json_with_labels(fields: dict[str, Any], labels: Indices) -> None:
+    """The labels may be too many for one list."""
+    from kentron.backends.scratch import pieces
+
+    print(_as_json(fields | {"labels": []}).removesuffix("]}"), end="")
+    for rows in pieces(len(labels)):
+        print(", " * bool(rows.start) + json.dumps(labels[rows].tolist())[1:-1], end="")
+    print("]}")
+
+
+def _as_json(fields: dict[str, Any]) -> str:
     is_unicode = (sys.stdout.encoding or "").lower() == "utf-8"
-    print(json.dumps(fields, ensure_ascii=not is_unicode, default=str))
+    return json.dumps(fields, ensure_ascii=not is_unicode, default=str)

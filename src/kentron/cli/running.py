@@ -6,6 +6,7 @@ import io
 import signal
 import sys
 import warnings
+from contextlib import suppress
 
 import typer
 
@@ -21,23 +22,29 @@ def main() -> None:
     # Imports make many objects and no garbage: collecting less saves a tenth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    if hasattr(signal, "SIGPIPE"):  # End quietly when a reader such as head has seen enough.
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    for name in ("SIGTERM", "SIGHUP"):  # Like Ctrl-C, these must leave no draft behind.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _complain(str(message))
-            sys.exit(app(standalone_mode=False))
+            message, status = "", app(standalone_mode=False)
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        message, status = "", 130
     except typer.TyperException as error:
         message, status = error.format_message(), 2
         message += " See --help." if message else ""
     except OSError as error:
-        message, status = (
-            f"{error.filename}: {error.strerror}." if error.filename else str(error),
-            1,
-        )
+        reason = error.strerror or str(error)
+        message, status = f"{error.filename}: {reason}." if error.filename else reason, 1
+        message = "" if isinstance(error, BrokenPipeError) else message  # As after head.
+        with suppress(OSError):  # Or else Python would try the rest again at its exit.
+            if sys.stdout.fileno() == 1:
+                sys.stdout.close()
     except MemoryError:
         message, status = "There is not enough memory. Use fewer rows or --columns.", 1
-    except ValueError as error:
+    except (ValueError, ImportError) as error:
         message, status = str(error), 1
     if message:
         _complain(message)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kentron.tables.columns import Floats
+from kentron.tables.columns import Floats, Indices
 from kentron.tables.groups import Groups
 from kentron.tables.preparation import Preparation, Treatment
 from kentron.tables.profiles import Profile
@@ -31,8 +31,15 @@ class Stability(NamedTuple):
 
 @dataclass(frozen=True)
 class Content:
+    """`counts`, `weight_shares` and `n_outliers` are of all rows. Other rows may be a sample."""
+
     table: Table
     verdict: Verdict
+    counts: Indices  # By cluster, and last for the label -1.
+    weight_shares: Floats | None
+    n_outliers: int
+    basis: str  # What rests on the sample.
+    labels_file: str
     groups: Groups
     names: list[str]
     descriptions: list[str]

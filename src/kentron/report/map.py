@@ -39,7 +39,7 @@ def cluster_map(content: Content) -> Chart:
         x, y = map(Axis.around, points.T, labels)
     if len(samples[0]):
         heading += " Gray rows are in no cluster."
-    if len(rows) < np.isfinite(content.distances).sum():
+    if content.basis or len(rows) < np.isfinite(content.distances).sum():
         heading += f" {len(rows):,} rows are drawn."
     parts = dict(zip(clusters, np.split(points, np.cumsum(list(map(len, samples)))), strict=False))
     paths = [

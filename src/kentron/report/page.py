@@ -21,18 +21,19 @@ def render(content: Content) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    groups = content.groups
+    groups, weights = content.groups, content.weight_shares
     return environment.get_template("report.html").render(
         content=content,
-        n_rows=len(groups.labels),
-        shares=groups.sizes / len(groups.labels),
-        weight_shares=None if groups.weights is None else groups.totals / groups.totals.sum(),
+        n_rows=int(content.counts.sum()),
+        sizes=content.counts[:-1],
+        shares=content.counts[:-1] / content.counts.sum(),
+        weight_shares=None if weights is None else weights[:-1] / weights[:-1].sum(),
         cards=cards.make_cards(content),
         headers=cards.typical_headers(content),
         compared=side_by_side(content.profiles, groups.k)[:_MOST_COMPARED_ROWS]
         if groups.k <= _MOST_SIDE_BY_SIDE
         else [],
-        n_unlabeled=len(groups.members[-1]),
+        n_unlabeled=content.counts[-1],
         map=cluster_map(content),
         score_charts=charts.score_charts(content.verdict),
         color=_color,

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from kentron.algorithms.globe import EARTH_RADIUS_KM
 from kentron.algorithms.progress import StepObserver
+from kentron.backends.opening import check_device
 from kentron.tables.columns import Floats, Indices
 from kentron.tables.preparation import Preparation
 
@@ -30,12 +31,13 @@ class Job(NamedTuple):
     start: Floats | None = None
     share: float = 1.0  # Of the table's rows, where `X` is a sample.
     on_step: StepObserver | None = None
+    device: str | None = None
 
 
 class Fit(NamedTuple):
     centers: Floats
-    labels: Indices
-    distances: Floats
+    labels: Any  # They may lie on a disk, or with Dask's workers.
+    distances: Any  # Needed only of a method that `fits_all_rows`.
     stored: Stored
     reason: str = ""  # Why there are that many centers, if the method decided it.
 
@@ -53,7 +55,8 @@ class Method:
     needs_k: bool = False  # Whether `choose_k`, which runs k-means, would mislead it.
     takes_start: bool = True
     fits_all_rows: bool = False  # Whether wild rows count too, and the fit's labels are final.
-    shows_steps: bool = False
+    streams: bool = False  # Whether it fits on rows in a file, or on a GPU, and shows its steps.
+    needs_all_rows: bool = False  # Whether a fit on a sample is of no use.
     has_modes: bool = False
 
     @property
@@ -76,8 +79,8 @@ class Method:
         more |= {self.options[name]: value for name, value in job.options.items()}
         if job.start is not None:
             more["init"] = job.start
-        if self.shows_steps:
-            more["on_step"] = job.on_step
+        if self.streams:
+            more |= {"on_step": job.on_step, "device": job.device}
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".*distinct")  # The caller counts the clusters.
@@ -121,7 +124,7 @@ class _Geographic(Method):
                 "--method geographic takes just a latitude and a longitude. Name them in --columns."
             )
         found = super().fit(job)
-        return Fit(EARTH_RADIUS_KM * found.centers, found.labels, _km(found.distances), {})
+        return found._replace(centers=EARTH_RADIUS_KM * found.centers)
 
     def predict(self, X: Floats, centers: Floats, stored: Stored) -> tuple[Indices, Floats]:
         labels, cosine_distances = super().predict(X, centers, stored)
@@ -144,7 +147,7 @@ class _Prototypes(Method):
             categorical=range(-len(categories), 0),
             gamma=categories[0].mismatch if categories else 1.0,
         )
-        return Fit(preparation.from_codes(found.centers), found.labels, found.distances**0.5, {})
+        return Fit(preparation.from_codes(found.centers), found.labels, None, {})
 
     def predict(self, X: Floats, centers: Floats, stored: Stored) -> tuple[Indices, Floats]:
         return METHODS["kmeans"].predict(X, centers, stored)
@@ -190,12 +193,14 @@ class _Constrained(Method):
 
 
 METHODS = {
-    "kmeans": Method("k-means", "kmeans", shows_steps=True),
+    "kmeans": Method("k-means", "kmeans", streams=True),
     "minibatch": Method("mini-batch k-means", "minibatch"),
     "kmedians": Method("k-medians", "medians"),
     "kprototypes": _Prototypes("k-prototypes", "prototypes", has_modes=True),
-    "geographic": _Geographic("k-means on the globe", "spherical"),
-    "spherical": _Spherical("spherical k-means", "spherical", preparing={"scale": "auto"}),
+    "geographic": _Geographic("k-means on the globe", "spherical", streams=True),
+    "spherical": _Spherical(
+        "spherical k-means", "spherical", preparing={"scale": "auto"}, streams=True
+    ),
     "trimmed": _Trimmed(
         "trimmed k-means",
         "trimmed",
@@ -210,6 +215,7 @@ METHODS = {
         options={"min_size": "size_min", "max_size": "size_max"},
         needs_k=True,
         fits_all_rows=True,
+        needs_all_rows=True,
     ),
     "kernel": _Kernel(
         "kernel k-means",
@@ -250,3 +256,14 @@ def check_options(name: str, options: Options) -> None:
         if option not in METHODS[name].options:
             takers = " or ".join(key for key, method in METHODS.items() if option in method.options)
             raise ValueError(f"{flag(option)} goes with --method {takers}.")
+
+
+def check_machines(name: str, device: str | None, scheduler: str | None) -> None:
+    if device and scheduler:
+        raise ValueError("--device cannot go with --scheduler. Leave out one of them.")
+    if scheduler and name != "kmeans":
+        raise ValueError(f"Only k-means runs on a Dask cluster. For {name}, leave out --scheduler.")
+    if device and not METHODS[name].streams:
+        takers = ", ".join(key for key, method in METHODS.items() if method.streams)
+        raise ValueError(f"Only {takers} run on a GPU. For {name}, leave out --device.")
+    check_device(device)

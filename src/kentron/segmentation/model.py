@@ -1,7 +1,9 @@
 """A fitted model: the preparation and the centers, which together label any rows."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -9,12 +11,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from kentron.backends.scratch import allocate
 from kentron.segmentation.methods import METHODS, Options, Stored
+from kentron.segmentation.progress import Progress, silent
+from kentron.segmentation.rows import totals_of
+from kentron.segmentation.sample import Sample
 from kentron.tables.columns import Floats, Indices
 from kentron.tables.preparation import Preparation
-from kentron.tables.reading import read_table
-from kentron.tables.table import Reading, Table
-from kentron.tables.writing import with_results, write_csv, write_whole
+from kentron.tables.table import Reading
+from kentron.tables.writing import Labeled, with_results, write_csv, write_parquet, write_whole
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,37 +31,57 @@ class Assignment:
     labels, distances : ndarray
         Each record's cluster, and its distance from that center on the prepared scale.
         A record that is trimmed, or that lacks its place, has the label -1.
+        For a large table, these and `outliers` are mapped from temporary files.
     outliers : ndarray of bool
         Whether the record holds a wild value or lies far from every center.
     notes : tuple of str
         What was skipped or mended on the way.
     """
 
-    table: Table
+    sample: Sample
+    k: int
     labels: Indices
     distances: Floats
     outliers: NDArray[np.bool_]
     notes: tuple[str, ...] = ()
 
+    @cached_property
+    def counts(self) -> Indices:
+        """The rows of each cluster, and last those of the label -1."""
+        return totals_of(self.labels, self.k)
+
+    @cached_property
+    def n_outliers(self) -> int:
+        return int(np.count_nonzero(self.outliers))
+
     def to_frame(self) -> pl.DataFrame:
-        """Return the table with the columns `cluster`, `distance` and `outlier` added."""
-        return with_results(self.table, self._results())
+        """Return the whole table with the columns `cluster`, `distance` and `outlier` added."""
+        return pl.concat(map(with_results, self._blocks(silent)))
 
-    def write(self, file: IO[bytes]) -> None:
-        write_csv(self.table, self._results(), file)
+    def write(self, file: IO[bytes], as_parquet: bool = False, progress: Progress = silent) -> None:
+        (write_parquet if as_parquet else write_csv)(self._blocks(progress), file)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the labeled table as CSV."""
-        write_whole({Path(path): self.write}, [self.table.path])
+    def save(self, path: str | os.PathLike[str], progress: Progress = silent) -> None:
+        """Write the labeled table: as a name's .csv or .parquet says, or else like the input."""
+        path, source = Path(path).expanduser(), self.sample.source
+        as_parquet = {".csv": False, ".parquet": True}.get(path.suffix.lower(), source.is_parquet)
+        write = partial(self.write, as_parquet=as_parquet, progress=progress)
+        write_whole({path: write}, [source.path])
 
-    def _results(self) -> pl.DataFrame:
-        distances = pl.Series(self.distances, nan_to_null=True).round_sig_figs(5)
-        return pl.DataFrame(
-            {"cluster": self.labels, "distance": distances, "outlier": self.outliers}
-        )
+    def _blocks(self, progress: Progress) -> Iterator[Labeled]:
+        for rows, block in self.sample.blocks("Writing", progress):
+            labels, distances, outliers = (
+                pl.Series(np.asarray(values[rows]), nan_to_null=True)
+                for values in (self.labels, self.distances, self.outliers)
+            )
+            distances = distances.round_sig_figs(5)
+            yield (
+                block,
+                pl.DataFrame({"cluster": labels, "distance": distances, "outlier": outliers}),
+            )
 
     def __repr__(self) -> str:
-        return f"Assignment(labels={self.labels!r}, {self.outliers.sum()} outliers)"
+        return f"Assignment(labels={self.labels!r}, {self.n_outliers} outliers)"
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,20 +106,27 @@ class Model:
         """The input columns that are clustered on."""
         return list(self.preparation.spellings)
 
-    def assign(self, table: Any, **reading: Any) -> Assignment:
+    def assign(self, table: Any, *, progress: Progress = silent, **reading: Any) -> Assignment:
         """Label the rows of a file, frame or array. Columns are matched by name.
 
         `reading` takes `sheet`, `header_row`, `separator`, `encoding`, `decimal` and `dates`,
         as `segment` does.
         """
-        table = read_table(table, Reading(**reading))
-        columns = self.preparation.read(table)
-        X, is_wild = self.preparation.transform(columns)
-        nearest = METHODS[self.method].predict(X, self.centers, self.stored)
-        labels, distances = without_placeless(*nearest, self.preparation, is_wild)
-        findings = [line for done in self.preparation.treatments(columns) for line in done.lines()]
-        outliers = self.flag(labels, distances, is_wild)
-        return Assignment(table, labels, distances, outliers, (*table.notes, *findings))
+        preparation, sample = self.preparation, Sample.of(table, Reading(**reading), progress)
+        labels, distances, outliers = (
+            allocate(sample.n_rows, dtype) for dtype in (np.intp, np.float64, np.bool_)
+        )
+        findings, start, columns = preparation.no_findings(), 0, preparation.read(sample.table)
+        for block in sample.column_blocks(columns, preparation.width, "Labeling", progress):
+            X, is_wild = preparation.transform(block)
+            rows = slice(start, start := start + len(X))
+            nearest = METHODS[self.method].predict(X, self.centers, self.stored)
+            labels[rows], distances[rows] = without_placeless(*nearest, preparation, is_wild)
+            outliers[rows] = self.flag(labels[rows], distances[rows], is_wild)
+            findings = preparation.findings(block, findings)
+        mended = (line for done in preparation.treatments(findings) for line in done.lines())
+        notes = (*sample.table.notes, *mended)
+        return Assignment(sample, self.k, labels, distances, outliers, notes)
 
     def flag(
         self, labels: Indices, distances: Floats, is_wild: NDArray[np.bool_]
@@ -111,5 +143,5 @@ def without_placeless(
 ) -> tuple[Indices, Floats]:
     """A missing number can be filled in, but a missing place cannot."""
     if not preparation.is_of_places:
-        return labels.astype(np.intp), distances
-    return np.where(is_wild, -1, labels).astype(np.intp), np.where(is_wild, np.nan, distances)
+        return labels, distances
+    return np.where(is_wild, -1, labels), np.where(is_wild, np.nan, distances)

@@ -2,17 +2,16 @@
 
 import json
 import os
-import zipfile
-import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import polars as pl
 
 from kentron.segmentation.methods import METHODS
 from kentron.segmentation.model import Model
-from kentron.tables.columns import Spelling
+from kentron.tables.columns import Column, Spelling
 from kentron.tables.curves import CurveEncoder
 from kentron.tables.encoders import CategoryEncoder, Encoder, NumberEncoder
 from kentron.tables.places import PlaceEncoder
@@ -26,15 +25,6 @@ _ENCODERS: dict[str, Any] = {
     encoder.role: encoder
     for encoder in (NumberEncoder, CategoryEncoder, CurveEncoder, TextEncoder, PlaceEncoder)
 }
-_DAMAGE = (
-    ValueError,
-    KeyError,
-    TypeError,
-    AttributeError,
-    EOFError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 
 
 def write_model(model: Model, file: IO[bytes]) -> None:
@@ -57,6 +47,7 @@ def write_model(model: Model, file: IO[bytes]) -> None:
         "encoders": encoders,
         "weight": model.preparation.weight,
         "keeps_outliers": model.preparation.keeps_outliers,
+        "precision": model.preparation.precision,
     }
     np.savez(file, format_version=FORMAT_VERSION, description=json.dumps(description), **arrays)
 
@@ -71,17 +62,17 @@ def load(path: str | os.PathLike[str]) -> Model:
     """
     path = Path(path).expanduser()
     path = path / "model.npz" if path.is_dir() else path
-    try:
-        with path.open("rb") as file:
-            arrays = dict(np.load(file, allow_pickle=False).items())
-        version = int(arrays["format_version"])
-        if version <= FORMAT_VERSION:
-            return _rebuild(arrays, path)
-    except _DAMAGE:
-        raise ValueError(
-            f"{path} is not a Kentron model, or is damaged. "
-            "Use the model.npz that kentron cluster wrote."
-        ) from None
+    with path.open("rb") as file:
+        try:
+            archive = np.load(file, allow_pickle=False)
+            version = int(archive["format_version"])
+            if version <= FORMAT_VERSION:
+                return _checked(_rebuild(dict(archive.items()), path))
+        except Exception as error:  # Damaged bytes can make the parsers raise nearly any kind.
+            raise ValueError(
+                f"{path} is not a Kentron model, or is damaged. "
+                "Use the model.npz that kentron cluster wrote."
+            ) from error
     raise ValueError(
         f"{path} has format {version}, and this Kentron reads up to {FORMAT_VERSION}. Upgrade it."
     )
@@ -100,13 +91,30 @@ def _rebuild(arrays: dict[str, Any], path: Path) -> Model:
         encoders.append(_ENCODERS[fields.pop("role")](**fields))
     spellings = {name: Spelling(**how) for name, how in description["columns"].items()}
     preparation = Preparation(
-        encoders, spellings, description["weight"], description["keeps_outliers"]
+        encoders,
+        spellings,
+        *(description[key] for key in ("weight", "keeps_outliers", "precision")),
     )
     names, method, options = (description[key] for key in ("names", "method", "options"))
     stored = {name: arrays[f"method.{name}"][()] for name in METHODS[method].stores}
-    model = Model(
-        preparation, arrays["centers"], arrays["reach"], names, method, options, stored, path
+    centers, reach = arrays["centers"], arrays["reach"]
+    return Model(preparation, centers, reach, names, method, options, stored, path)
+
+
+def _checked(model: Model) -> Model:
+    """Try it on a row of gaps, so that a fault shows now and not halfway through a table."""
+    preparation, gap = model.preparation, pl.Series([None], dtype=pl.String)
+    columns = {name: Column(name, gap, how) for name, how in preparation.spellings.items()}
+    with np.errstate(all="raise", under="ignore"):
+        X = preparation.transform(columns).X
+    preparation.treatments(preparation.findings(columns, preparation.no_findings()))
+    is_sound = (
+        model.centers.shape == (len(model.names), X.shape[1])
+        and model.reach.shape == (model.k,)
+        and all(array.dtype.kind == "f" for array in (X, model.centers, model.reach))
+        and all(np.isfinite(array).all() for array in (X, model.centers))
+        and all(isinstance(name, str) for name in model.names)
     )
-    if model.centers.shape != (len(model.names), preparation.width) or len(model.reach) != model.k:
+    if not is_sound:
         raise ValueError("The centers do not fit the preparation.")
     return model

@@ -6,19 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from kentron.segmentation.fitting import fit_clusters
-from kentron.segmentation.methods import METHODS, OPTIONS, check_options, find_method
+from kentron.backends.scratch import allocate, pieces
+from kentron.report.content import Verdict
+from kentron.segmentation.describing import describe
+from kentron.segmentation.fitting import Plan, count_fitted_rows, fit_clusters
+from kentron.segmentation.methods import (
+    METHODS,
+    OPTIONS,
+    check_machines,
+    check_options,
+    find_method,
+)
 from kentron.segmentation.model import Assignment, Model, without_placeless
 from kentron.segmentation.model_file import load
-from kentron.segmentation.prepared import prepare
+from kentron.segmentation.prepared import Prepared, prepare
 from kentron.segmentation.progress import Progress, silent
 from kentron.segmentation.result import Segmentation
-from kentron.tables.columns import Floats
-from kentron.tables.groups import Groups
+from kentron.segmentation.sample import Sample
+from kentron.segmentation.scheduler import connected
 from kentron.tables.limits import check_count_of_clusters
-from kentron.tables.naming import name_clusters
-from kentron.tables.profiles import profile_columns
-from kentron.tables.reading import read_table
 from kentron.tables.roles import Choices, Names
 from kentron.tables.scaling import Outliers, Scale
 from kentron.tables.table import Reading
@@ -41,6 +47,8 @@ def segment(
     shape: bool = False,
     from_model: Model | str | os.PathLike[str] | None = None,
     seed: int = 0,
+    device: str | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Segmentation:
@@ -49,6 +57,8 @@ def segment(
     Parameters
     ----------
     table : path, pandas or Polars frame, or array
+        A path may be a folder of Parquet files. A large table is read in blocks: the preparation,
+        k and the profiles then come from a sample, and the centers and sizes from all rows.
     k : int, optional
         The number of clusters. By default it is chosen, from 2 to 10.
     method : str, optional
@@ -76,6 +86,10 @@ def segment(
     from_model : Model or path, optional
         Start from this model: keep its preparation, its method and its cluster numbers.
     seed : int
+    device : str, optional
+        "cuda" fits k-means, or its spherical or geographic form, on a GPU.
+    scheduler : str, optional
+        The address of a Dask scheduler, on whose workers to fit k-means.
     progress : callable, optional
         Called with a stage's name, the steps done and their total (or None).
     **options
@@ -95,38 +109,50 @@ def segment(
     given = {name: value for name in OPTIONS if (value := options.pop(name, None)) is not None}
     reading, name = Reading(**options), _name_method(method, k, earlier)
     check_options(name, given)
+    device = None if device == "cpu" else device
+    check_machines(name, device, scheduler)
     scaling = {} if earlier else dict(METHODS[name].preparing)
     scaling |= {key: value for key, value in [("scale", scale), ("outliers", outliers)] if value}
     choices = Choices(
         columns, ignore, categorical, text, weight, log=log, curves=curves, shape=shape, **scaling
     )
-    progress("Reading", 0, None)
-    table = read_table(table, reading)
-    progress("Preparing", 0, None)
-    kept = earlier.preparation if earlier else None
-    prepared = prepare(table, choices, kept, METHODS[name].fits_all_rows)
-    if method is None and earlier is None and prepared.preparation.is_of_places:
-        name = "geographic"
     given = {**(earlier.options if earlier else {}), **given}
-    verdict, fit = fit_clusters(prepared, METHODS[name], given, k, earlier, seed, progress)
+    with connected(scheduler) as client:
+        sample = Sample.of(table, reading, progress)
+        progress("Preparing", 0, None)
+        kept = earlier.preparation if earlier else None
+        prepared = prepare(
+            sample, choices, kept, METHODS[name].fits_all_rows, METHODS[name].streams
+        )
+        preparation = prepared.preparation
+        if method is None and earlier is None and preparation.is_of_places:
+            name = "geographic"
+            check_machines(name, device, scheduler)
+        n_fitted = count_fitted_rows(prepared, METHODS[name])
+        rows = prepared.all_rows(progress)
+        plan = Plan(METHODS[name], given, k, earlier, seed, progress, device, client)
+        verdict, fit = fit_clusters(prepared, rows, plan)
 
-    progress("Describing", 0, None)
-    preparation, is_wild = prepared.preparation, prepared.is_wild
-    labels, distances = without_placeless(fit.labels, fit.distances, preparation, is_wild)
-    groups = Groups(labels, verdict.k, prepared.weights)
-    profiles = profile_columns(prepared.columns, prepared.roles, preparation, groups)
-    names, descriptions = zip(*name_clusters(profiles, groups), strict=True)
-    reach = _reach(distances, groups, fit.centers)
-    model = Model(preparation, fit.centers, reach, list(names), name, given, fit.stored)
-    flagged = model.flag(labels, distances, is_wild)
+    labels, distances = fit.labels, fit.distances
+    for span in pieces(len(labels)) if preparation.is_of_places else ():
+        labels[span], distances[span] = without_placeless(
+            labels[span], distances[span], preparation, rows.is_wild[span]
+        )
+    found = describe(prepared, rows, fit, progress)
+    model = Model(preparation, fit.centers, found.reach, found.names, name, given, fit.stored)
+    flagged = allocate(len(labels), np.bool_)
+    for span in pieces(len(labels)):
+        flagged[span] = model.flag(labels[span], distances[span], rows.is_wild[span])
+    labels = labels.astype(np.intp, copy=False)
     return Segmentation(
         model=model,
-        assignment=Assignment(table, labels, distances, flagged, table.notes),
-        prepared=prepared,
+        assignment=Assignment(
+            prepared.sample, model.k, labels, distances, flagged, sample.table.notes
+        ),
+        description=found,
         verdict=verdict,
-        groups=groups,
-        column_profiles=profiles,
-        descriptions=list(descriptions),
+        treatments=prepared.treatments(rows.findings),
+        basis=_basis(prepared, verdict, n_fitted, is_refit=earlier is not None),
         seed=seed,
         earlier_path=earlier.path if earlier else None,
     )
@@ -152,15 +178,21 @@ def _name_method(asked: str | None, k: int | None, earlier: Model | None) -> str
     return name
 
 
-def _reach(distances: Floats, groups: Groups, centers: Floats) -> Floats:
-    """Tukey's far fence on the distances, of each cluster or of all, whichever is wider."""
-
-    def fence(values: Floats) -> float:
-        lower, upper = np.quantile(values, [0.25, 0.75]) if len(values) else (0, 0)
-        return upper + 3 * (upper - lower)
-
-    # Where most rows lie right on a center, a row halfway to the next one is still not far.
-    least = max(
-        fence(distances[groups.labels >= 0]), 0.5 * float(np.linalg.norm(centers.std(axis=0)))
+def _basis(prepared: Prepared, verdict: Verdict, n_fitted: int, is_refit: bool) -> str:
+    """Say what rests on a sample."""
+    sample = prepared.sample
+    if sample.is_whole:
+        return ""
+    learned = [
+        *([] if is_refit else ["the preparation of the columns"]),
+        *(["the choice of k"] if verdict.scores else []),
+        "the averages, names and pictures",
+    ]
+    fitted = f"all {n_fitted:,} rows"
+    if n_fitted < sample.n_rows:
+        fitted = f"a sample of {n_fitted:,} rows, since this method holds its rows in memory"
+    return (
+        f"The centers were fitted on {fitted}. Every row was labeled, and the sizes and counts are "
+        f"those of all rows. A random sample of {sample.table.n_records:,} rows from the whole "
+        f"table gave {'; '.join(learned)}; and the distance at which a row is an outlier."
     )
-    return np.array([max(least, fence(distances[rows])) for rows in groups.members[:-1]])

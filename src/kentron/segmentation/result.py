@@ -12,21 +12,22 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kentron.report.content import Content, Stability, Verdict
+from kentron.segmentation.describing import Description
 from kentron.segmentation.methods import METHODS
 from kentron.segmentation.model import Assignment, Model
 from kentron.segmentation.model_file import write_model
-from kentron.segmentation.prepared import Prepared
 from kentron.segmentation.progress import Progress, silent
 from kentron.segmentation.stability import measure_stability
 from kentron.tables.columns import Floats, Indices
 from kentron.tables.comparison import summary_frame
-from kentron.tables.groups import Groups
 from kentron.tables.naming import name_modes
 from kentron.tables.preparation import Treatment
 from kentron.tables.profiles import Profile
 from kentron.tables.writing import write_whole
 
-FILE_NAMES = ("labels.csv", "report.html", "model.npz")
+
+def file_names(is_parquet: bool) -> list[str]:
+    return [f"labels.{'parquet' if is_parquet else 'csv'}", "report.html", "model.npz"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,17 +37,18 @@ class Segmentation:
     Attributes
     ----------
     model : Model
-    descriptions : list of str
-        Each cluster's name, with its averages in the table's units.
+    treatments : list
+        What was done to each column.
+    basis : str
+        What rests on a sample. It is empty if nothing does.
     """
 
     model: Model
     assignment: Assignment
-    prepared: Prepared
+    description: Description
     verdict: Verdict
-    groups: Groups
-    column_profiles: list[Profile]
-    descriptions: list[str]
+    treatments: list[Treatment]
+    basis: str
     seed: int
     earlier_path: Path | None
 
@@ -73,11 +75,25 @@ class Segmentation:
 
     @property
     def sizes(self) -> Indices:
-        return self.groups.sizes
+        return self.assignment.counts[:-1]
 
     @property
     def names(self) -> list[str]:
         return self.model.names
+
+    @property
+    def descriptions(self) -> list[str]:
+        """Each cluster's name, with its averages in the table's units."""
+        return self.description.sentences
+
+    @property
+    def column_profiles(self) -> list[Profile]:
+        return self.description.profiles
+
+    @property
+    def file_names(self) -> list[str]:
+        """Of the files that `save` writes."""
+        return file_names(self.assignment.sample.source.is_parquet)
 
     @property
     def features(self) -> list[str]:
@@ -100,60 +116,65 @@ class Segmentation:
     @cached_property
     def profiles(self) -> pl.DataFrame:
         """One row a cluster: its name and size, then each column's mean or commonest level."""
-        return summary_frame(self.column_profiles, self.groups, self.names)
-
-    @cached_property
-    def treatments(self) -> list[Treatment]:
-        """What was done to each column."""
-        return self.prepared.treatments()
+        return summary_frame(self.column_profiles, self.sizes, self.names)
 
     def stability(self, progress: Progress = silent) -> Stability:
         """Measure how well each cluster survives resampling."""
-        return measure_stability(self.model, self.prepared, self.groups, self.seed, progress)
+        return measure_stability(self.model, self.description, self.seed, progress)
 
     def assign(self, table: Any, **reading: Any) -> Assignment:
         """Label new rows, as `Model.assign` does."""
         return self.model.assign(table, **reading)
 
     def to_frame(self) -> pl.DataFrame:
-        """Return the table with the columns `cluster`, `distance` and `outlier` added."""
+        """Return the whole table with the columns `cluster`, `distance` and `outlier` added."""
         return self.assignment.to_frame()
 
     def to_html(self, progress: Progress = silent) -> str:
         """Return the report, as one page that needs no other file."""
         from kentron.report.page import render
 
+        prepared = self.description.prepared
+        positions = prepared.sample.positions
         return render(
             Content(
-                table=self.prepared.table,
+                table=prepared.sample.table,
                 verdict=self.verdict,
-                groups=self.groups,
+                counts=self.assignment.counts,
+                weight_shares=self.description.weight_shares,
+                n_outliers=self.assignment.n_outliers,
+                basis=self.basis,
+                labels_file=self.file_names[0],
+                groups=self.description.groups,
                 names=self.names,
                 descriptions=self.descriptions,
                 profiles=self.column_profiles,
                 treatments=self.treatments,
                 preparation=self.model.preparation,
-                X=self.prepared.X,
+                X=prepared.rows.X,
                 method=self.method,
                 modes=self.modes,
-                distances=self.distances,
-                outliers=self.outliers,
+                distances=np.asarray(self.distances[positions]),
+                outliers=np.asarray(self.outliers[positions]),
                 stability=self.stability(progress),
             )
         )
 
     def save(self, folder: str | os.PathLike[str], progress: Progress = silent) -> None:
-        """Write `labels.csv`, `report.html` and `model.npz`: all of them whole, or none."""
-        labels, report, model = (Path(folder).expanduser() / name for name in FILE_NAMES)
-        page = self.to_html(progress).encode(errors="replace")
+        """Write `labels.csv`, `report.html` and `model.npz`: all of them whole, or none.
+
+        For Parquet input, the first is `labels.parquet`.
+        """
+        labels, report, model = (Path(folder).expanduser() / name for name in self.file_names)
+        source, page = self.assignment.sample.source, self.to_html(progress)
         progress("Writing", 0, None)
         write_whole(
             {
-                labels: self.assignment.write,
-                report: lambda file: file.write(page),
+                labels: lambda file: self.assignment.write(file, source.is_parquet, progress),
+                report: lambda file: file.write(page.encode(errors="replace")),
                 model: partial(write_model, self.model),
             },
-            inputs=[self.prepared.table.path, self.earlier_path],
+            inputs=[source.path, self.earlier_path],
         )
 
     def _repr_html_(self) -> str:

@@ -16,9 +16,9 @@ from kentron.tables.columns import Floats, read_columns
 from kentron.tables.encoders import Columns
 from kentron.tables.limits import check_count_of_clusters
 from kentron.tables.numbers import tidy
-from kentron.tables.places import named_so, placeless_findings, read_places
+from kentron.tables.places import check_degrees, named_so, placeless_findings, read_places
 from kentron.tables.reading import read_table
-from kentron.tables.roles import read_weights
+from kentron.tables.roles import check_weights
 from kentron.tables.table import Reading, Table
 from kentron.tables.wording import listing, shortened
 from kentron.tables.writing import write_csv, write_whole
@@ -45,6 +45,7 @@ class PlacedTable:
             table.find(name) if name else _only(table, kind, seen) for kind, name, seen in kinds
         ]
         latitude, longitude = (columns[name] for name in names)
+        check_degrees(latitude, longitude)
         places = read_places(latitude, longitude)
         has_place = ~np.isnan(places[:, 0])
         if not has_place.any():
@@ -91,9 +92,8 @@ class Siting:
         has_place = self.demand.has_place
         sites, km = np.full(len(has_place), -1), np.full(len(has_place), np.nan)
         sites[has_place], km[has_place] = self.found.labels, self.found.distances.round(3)
-        write_csv(
-            self.demand.table, pl.DataFrame({"site": sites, "km": km}, nan_to_null=True), file
-        )
+        results = pl.DataFrame({"site": sites, "km": km}, nan_to_null=True)
+        write_csv([(self.demand.table, results)], file)
 
     def _write_geojson(self, file: IO[bytes]) -> None:
         collection = self.found.to_geojson(names=self.names)
@@ -132,7 +132,7 @@ def site_table(
         table = read_table(candidates, Reading())
         given = [name if name and table.match(name) else None for name in (latitude, longitude)]
         options = PlacedTable.read(table, given)
-    weights = None if weight is None else read_weights(demand.columns[demand.table.find(weight)])
+    weights = None if weight is None else check_weights(demand.columns[demand.table.find(weight)])
     found = choose_sites(
         demand.places[:, 0],
         demand.places[:, 1],

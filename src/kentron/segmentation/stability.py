@@ -3,12 +3,11 @@
 import numpy as np
 
 from kentron.report.content import Stability
+from kentron.segmentation.describing import Description
 from kentron.segmentation.methods import METHODS, Job
 from kentron.segmentation.model import Model
-from kentron.segmentation.prepared import Prepared
 from kentron.segmentation.progress import Progress
 from kentron.tables.columns import Floats, Indices
-from kentron.tables.groups import Groups
 
 _ROWS = 2000
 _ROWS_PER_CLUSTER = 30
@@ -17,16 +16,17 @@ _BUDGET = 4e7  # Rounds times rows times centers times features. Seconds would n
 
 
 def measure_stability(
-    model: Model, prepared: Prepared, groups: Groups, seed: int, progress: Progress
+    model: Model, description: Description, seed: int, progress: Progress
 ) -> Stability:
     """Cluster resampled rows afresh, and average each cluster's best Jaccard overlap."""
     rng = np.random.default_rng(seed)
-    X, weights, k = prepared.X, prepared.fitting_weights, groups.k
+    sampled, groups = description.prepared.rows, description.groups
+    X, weights, k = sampled.X, sampled.fitting_weights, groups.k
     strata = [rows if weights is None else rows[weights[rows] > 0] for rows in groups.members]
     # Rows are drawn cluster by cluster, so that a sample of a large table misses no small one.
     sizes = np.array([len(rows) for rows in strata])
     n_drawn = np.minimum(sizes, np.maximum(sizes * _ROWS // sizes.sum(), _ROWS_PER_CLUSTER))
-    stands_for = sizes / np.maximum(n_drawn, 1)
+    stands_for = description.stands_for * sizes / np.maximum(n_drawn, 1)
     work = n_drawn.sum() * k * X.shape[1]
     n_rounds = int(np.clip(_BUDGET / work, _FEWEST_ROUNDS, _MOST_ROUNDS))
     method, total = METHODS[model.method], np.zeros(k)
@@ -37,7 +37,7 @@ def measure_stability(
         counts = repeats * stands_for[labels]
         weight = counts if weights is None else counts * weights[rows]
         job = Job(X[rows], min(k, len(rows)), weight, model.preparation, model.options, rng)
-        refit = method.fit(job._replace(share=len(rows) / sizes.sum()))
+        refit = method.fit(job._replace(share=len(rows) / (description.stands_for @ sizes)))
         total += best_overlaps(labels, refit.labels, counts, k)
         progress("Testing stability", done, n_rounds)
     return Stability(total / n_rounds, n_rounds, int(n_drawn.sum()))

@@ -1,6 +1,7 @@
 """From cells to typed columns: numbers, dates, ratings and labels."""
 
 import re
+import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -10,10 +11,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kentron.tables import dates, numbers, ratings
-from kentron.tables.table import DateOrder, Decimal, Table
+from kentron.tables.table import DateOrder, Decimal, Positions, Reading, Table, check_option
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Kind = Literal["number", "date", "rating", "label"]
 
 _SAMPLE_CELLS = 1000
 _LARGEST = 1e300  # Beyond it lie only infinity and the codes that stand for it, such as 1.8e308.
@@ -24,10 +26,14 @@ _NO_LEVEL = "(empty)"
 class Spelling:
     """How a column is written. A model keeps it, for new files too small to show theirs."""
 
-    kind: Literal["number", "date", "rating", "label"]
+    kind: Kind
     unit: str = ""
     decimal: Decimal | None = None  # None while no cell has shown it, and so for `order`.
     order: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        check_option("kind", self.kind, Kind)
+        Reading(decimal=self.decimal, dates=self.order)
 
 
 class Levels(NamedTuple):
@@ -45,6 +51,12 @@ class Column:
     cells: pl.Series
     spelling: Spelling
     doubt: str | None = None  # Why the values cannot be trusted. An error only if they are used.
+    positions: Positions = range(sys.maxsize)  # These two are its table's.
+    share: float = 1.0
+
+    def record(self, row: int) -> str:
+        """A row's number among all the file's records."""
+        return f"{self.positions[row] + 1:,}"
 
     @property
     def words(self) -> str:
@@ -76,7 +88,8 @@ class Column:
         else:
             parsed = numbers.parse_numbers(self.text, spelling.decimal or "point", spelling.unit)
         values = parsed.cast(pl.Float64).to_numpy()
-        return np.where(np.abs(values) < _LARGEST, values, np.nan)
+        is_vast = np.abs(values) >= _LARGEST
+        return np.where(is_vast, np.nan, values) if is_vast.any() else values
 
     @cached_property
     def ordered(self) -> Floats:
@@ -150,8 +163,20 @@ def read_columns(table: Table, known: dict[str, Spelling] | None = None) -> dict
             spelling, doubt = _number_spelling(name, readings[name], file_decimal, table, prior)
         else:
             spelling, doubt = Spelling("label"), None
-        columns[name] = Column(name, cells[name], spelling, doubt)
+        columns[name] = Column(name, cells[name], spelling, doubt, table.positions, table.share)
     return columns
+
+
+def read_alike(columns: dict[str, Column], table: Table) -> dict[str, Column]:
+    """The same columns in other rows of the same file. One block never overrules the whole."""
+    alike = {}
+    for name, column in columns.items():
+        cells, spelling, doubt = table.records[table.find(name)], column.spelling, column.doubt
+        if spelling.kind == "date" and spelling.order is None and cells.dtype == pl.String:
+            spelling, new_doubt = _date_spelling(name, cells, table, spelling)
+            doubt = doubt or new_doubt
+        alike[name] = Column(name, cells.alias(""), spelling, doubt, table.positions, table.share)
+    return alike
 
 
 def _is_typed(cells: pl.Series) -> bool:

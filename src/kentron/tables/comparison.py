@@ -61,12 +61,12 @@ def side_by_side(profiles: list[Profile], k: int) -> list[Compared]:
     return rows
 
 
-def summary_frame(profiles: list[Profile], groups: Groups, names: list[str]) -> pl.DataFrame:
+def summary_frame(profiles: list[Profile], sizes: Indices, names: list[str]) -> pl.DataFrame:
     """One row a cluster, with each column's mean, commonest level or top words."""
     columns = [
-        pl.Series("cluster", range(groups.k)),
+        pl.Series("cluster", range(len(sizes))),
         pl.Series("name", names),
-        pl.Series("rows", groups.sizes),
+        pl.Series("rows", sizes),
     ]
     for profile in profiles:
         if isinstance(profile, NumberProfile):

@@ -16,6 +16,7 @@ from kentron.tables.encoders import (
     leading_variance,
     wild_findings,
 )
+from kentron.tables.findings import Finding
 from kentron.tables.scaling import Ruler
 
 _FEWEST_POINTS = 8
@@ -65,7 +66,7 @@ class CurveEncoder:
             return "compared by shape: each row's own level and height are taken out"
         return f"compared by level; all points as one: {describe_ruler(self.ruler)}"
 
-    def findings(self, columns: Columns) -> list[str]:
+    def findings(self, columns: Columns) -> list[Finding]:
         points = [columns[name] for name in self.names]
         wild = [] if self.by_shape else wild_findings(points, self.ruler)
         return gap_findings(points, "filled from the neighboring points") + wild

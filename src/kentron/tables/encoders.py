@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from kentron.tables import wording
 from kentron.tables.columns import Column, Floats
+from kentron.tables.findings import MOST_EXAMPLES, Finding, first_of
 from kentron.tables.numbers import CLOCK
 from kentron.tables.scaling import Ruler
 
@@ -38,7 +39,7 @@ class Encoder(Protocol):
     def method(self) -> str:
         """Say what is done to every row."""
 
-    def findings(self, columns: Columns) -> list[str]:
+    def findings(self, columns: Columns) -> list[Finding]:
         """Say what had to be mended in these rows."""
 
 
@@ -56,7 +57,7 @@ class NumberEncoder:
     def method(self) -> str:
         return describe_ruler(self.ruler)
 
-    def findings(self, columns: Columns) -> list[str]:
+    def findings(self, columns: Columns) -> list[Finding]:
         column = columns[self.names[0]]
         filling = f"filled with the median, {show(column, self.ruler.fill)}"
         return gap_findings([column], filling) + wild_findings([column], self.ruler)
@@ -64,7 +65,7 @@ class NumberEncoder:
 
 @dataclass(frozen=True)
 class CategoryEncoder:
-    """One column a level. Rare levels share the last; an unseen one counts as the average."""
+    """One column a level. Rare and unseen levels share the last, or else count as average."""
 
     role: ClassVar[str] = "category"
     names: list[str]
@@ -86,7 +87,7 @@ class CategoryEncoder:
 
     @property
     def level_features(self) -> Floats:
-        """A row for each level, and a last one for unseen levels."""
+        """A row for each level and for the pool, and a last one for their average."""
         rows = np.vstack([np.eye(len(self.shares)), self.shares])
         return np.sqrt(self.mismatch) * (rows[:, 1:] if self.width == 1 else rows * np.sqrt(0.5))
 
@@ -98,24 +99,25 @@ class CategoryEncoder:
 
     def encode(self, columns: Columns) -> Encoded:
         keys, _, _, codes = columns[self.names[0]].levels
-        row_of = dict.fromkeys(self.pooled, len(self.levels))
-        row_of |= {key: row for row, key in enumerate(self.levels)}
-        features = self.level_features[[row_of.get(key, -1) for key in keys]]
+        row_of = {key: row for row, key in enumerate(self.levels)}
+        features = self.level_features[[row_of.get(key, len(row_of)) for key in keys]]
         return Encoded(features[codes])
 
     def method(self) -> str:
         rare = f", and {len(self.pooled):,} rare ones pooled" if self.pooled else ""
         return wording.count(len(self.levels), "level") + rare
 
-    def findings(self, columns: Columns) -> list[str]:
+    def findings(self, columns: Columns) -> list[Finding]:
         keys, names, counts, _ = columns[self.names[0]].levels
         known = {*self.levels, *self.pooled}
         unseen = [level for level, key in enumerate(keys) if key not in known]
         if not unseen:
             return []
-        rows = wording.count(int(counts[unseen].sum()), "row")
-        examples = wording.listing([names[level] for level in unseen], 3)
-        return [f"{rows} with a level that is new to the model ({examples})"]
+        n_rows, examples = int(counts[unseen].sum()), first_of(names[level] for level in unseen)
+        action = "pooled with the rare ones" if self.pooled else "counted as average"
+        return [
+            Finding(n_rows, "row", f"with a level that the model has not seen, {action}", examples)
+        ]
 
 
 def count_common_levels(column: Column) -> int:
@@ -147,26 +149,27 @@ def describe_ruler(ruler: Ruler) -> str:
     return "scaled" if is_scaled else "as it is"
 
 
-def gap_findings(columns: list[Column], filling: str) -> list[str]:
-    n_gaps = sum(int(np.isnan(column.values).sum()) for column in columns)
-    if n_gaps == 0:
-        return []
-    unreadable = [f"'{cell}'" for column in columns for cell in column.unreadable]
-    examples = wording.listing(list(dict.fromkeys(unreadable)), 2)
-    of_them = f" ({len(unreadable):,} unreadable: {examples})" if unreadable else ""
-    return [f"{wording.count(n_gaps, 'missing value')}{of_them} {filling}"]
+def gap_findings(columns: list[Column], filling: str) -> list[Finding]:
+    gapped = [column for column in columns if np.isnan(column.values).any()]
+    n_gaps = sum(int(np.isnan(column.values).sum()) for column in gapped)
+    n_unreadable = sum(len(column.unreadable) for column in gapped)
+    examples = first_of(f"'{cell}'" for column in gapped for cell in column.unreadable)
+    found = [
+        Finding(n_gaps, "missing value", filling),
+        Finding(n_unreadable, "unreadable cell", "counted as missing", examples),
+    ]
+    return [finding for finding in found if finding.n]
 
 
-def wild_findings(columns: list[Column], ruler: Ruler) -> list[str]:
+def wild_findings(columns: list[Column], ruler: Ruler) -> list[Finding]:
     wild = np.concatenate([column.values[ruler.is_wild(column.values)] for column in columns])
     if len(wild) == 0:
         return []
     distinct = np.unique(wild)
-    wildest = distinct[np.argsort(-np.abs(distinct - ruler.fill), kind="stable")[:3]]
-    examples = "; ".join(show(columns[0], value) for value in wildest)
-    examples += "; …" if len(distinct) > 3 else ""
+    wildest = distinct[np.argsort(-np.abs(distinct - ruler.fill), kind="stable")]
+    examples = {show(columns[0], v): abs(v - ruler.fill) for v in wildest[: MOST_EXAMPLES + 1]}
     action = "flagged" if ruler.clip(wild[:1]) == wild[0] else "clipped and flagged"
-    return [f"{wording.count(len(wild), 'wild value')} {action} ({examples})"]
+    return [Finding(len(wild), "wild value", action, examples)]
 
 
 def leading_variance(features: Floats) -> float:

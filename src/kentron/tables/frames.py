@@ -3,45 +3,79 @@
 import io
 import json
 import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kentron.tables.limits import check_shape
-from kentron.tables.table import Table, unique_names
+from kentron.tables import limits
+from kentron.tables.table import Blocks, Table, unique_names
+
+Parts = Callable[[], Iterator[pl.DataFrame]]
 
 
-def from_memory(source: Any) -> Table:
+def from_memory(source: Any) -> Blocks:
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if isinstance(source, pl.DataFrame):
-        return from_polars(source)
+        return _from_polars(source)
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return _from_pandas(source)
     if isinstance(source, dict) or (
         isinstance(source, list) and source and type(source[0]) is dict
     ):
-        return from_polars(pl.DataFrame(source, strict=False, infer_schema_length=None))
+        return _from_polars(pl.DataFrame(source, strict=False, infer_schema_length=None))
     if hasattr(source, "tocsr"):
         raise ValueError("A sparse matrix is not a table. Pass it to kentron.KMeans.")
-    return from_array(np.asarray(source))
+    return from_array(partial(np.asarray, np.asarray(source)))
 
 
-def from_polars(frame: pl.DataFrame) -> Table:
-    check_shape(*frame.shape)
-    columns = [leaf for column in frame for leaf in _flattened(column)]
-    return _table(columns, [column.name for column in columns])
+def _from_polars(frame: pl.DataFrame, headers: list[str] | None = None) -> Blocks:
+    parts = partial(frame.iter_slices, rows_per_block(frame))
+    return from_parts(parts, frame.schema, frame.height, headers)
 
 
-def from_json(text: str) -> Table:
+def from_parts(
+    parts: Parts, schema: pl.Schema, n_rows: int, headers: list[str] | None = None
+) -> Blocks:
+    """Give each field of a record, and each place in a vector, a column of its own."""
+    if n_rows == 0 or not schema:
+        raise ValueError("The table has no rows.")
+    limits.check_columns(len(schema))
+    lengths = _vector_lengths(parts, schema)
+    limits.check_columns(sum(lengths.get(leaf.name, 1) for leaf in _leaves(schema.to_frame())))
+
+    def blocks() -> Iterator[Table]:
+        n_read = 0
+        for part in parts():
+            columns = [flat for leaf in _leaves(part) for flat in _flattened(leaf, lengths)]
+            names = headers or [column.name for column in columns]
+            cells = pl.DataFrame(dict(zip(unique_names(names), columns, strict=True)))
+            n_read += part.height
+            yield Table(cells, names, original=part, done=n_read / n_rows)
+
+    return blocks
+
+
+def size_of(frame: pl.DataFrame) -> float:
+    """Roughly the bytes that it takes, once its cells are read as numbers."""
+    return max(frame.estimated_size(), 8 * frame.height * frame.width)
+
+
+def rows_per_block(like: pl.DataFrame) -> int:
+    return max(1, int(limits.BLOCK_BYTES * like.height / max(size_of(like), 1)))
+
+
+def from_json(text: str) -> Blocks:
     """Read JSON Lines, or an array of objects."""
     is_array = text.lstrip().startswith("[")
     read = pl.read_json if is_array else pl.read_ndjson
     with suppress(pl.exceptions.PolarsError):
-        return from_polars(read(io.BytesIO(text.encode()), infer_schema_length=None))
+        return _from_polars(read(io.BytesIO(text.encode()), infer_schema_length=None))
     # Python's parser takes the NaN that Python writes, and can say where a fault is.
     records: list[Any] = []
     for start, part in enumerate([text] if is_array else re.split(r"\r\n?|\n", text)):
@@ -58,29 +92,43 @@ def from_json(text: str) -> Table:
     return from_memory(records)
 
 
-def from_array(array: NDArray[Any]) -> Table:
-    if array.dtype.names:
-        return from_polars(pl.DataFrame(array))
+def from_array(load: Callable[[], NDArray[Any]]) -> Blocks:
+    array = load()
     if array.ndim not in (1, 2):
         raise ValueError(
             f"A table has rows and columns, but this has the shape {array.shape}. "
             "Pass a path, a data frame or a two-dimensional array."
         )
-    array = array[:, None] if array.ndim == 1 else array
-    check_shape(*array.shape)
-    names = unique_names([""] * array.shape[1])
-    return _table([_series(column) for column in array.T], names)
+    limits.check_columns(array[:1].size)
+    first, n_rows = _frame_of(array[:1]), len(array)
+    step = rows_per_block(first)
+
+    def parts() -> Iterator[pl.DataFrame]:
+        return (_frame_of(load()[start : start + step]) for start in range(0, n_rows, step))
+
+    return from_parts(parts, first.schema, n_rows)
 
 
-def _from_pandas(frame: Any) -> Table:
+def _frame_of(array: NDArray[Any]) -> pl.DataFrame:
+    if array.dtype.names:
+        return pl.DataFrame(np.array(array))
+    columns = np.asarray(array[:, None] if array.ndim == 1 else array).T
+    names = unique_names([""] * len(columns))
+    return pl.DataFrame(dict(zip(names, map(_series, columns), strict=True)))
+
+
+def _from_pandas(frame: Any) -> Blocks:
     """Convert column by column, since Polars would need PyArrow for the text."""
-    check_shape(*frame.shape)
+    limits.check_columns(frame.shape[1])
     columns = []
     for _, column in frame.items():
         is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
         values = column.to_numpy() if is_plain else column.to_numpy(dtype=object, na_value=None)
         columns.append(_series(values))
-    return _table(columns, [str(name) for name in frame.columns])
+    headers = [str(name) for name in frame.columns]
+    return _from_polars(
+        pl.DataFrame(dict(zip(unique_names(headers), columns, strict=True))), headers
+    )
 
 
 def _series(values: NDArray[Any]) -> pl.Series:
@@ -94,25 +142,37 @@ def _series(values: NDArray[Any]) -> pl.Series:
     return pl.Series([None if cell is None else str(cell) for cell in values], dtype=pl.String)
 
 
-def _flattened(column: pl.Series) -> list[pl.Series]:
-    """Give each field of a record, and each place in a vector, a column of its own."""
-    dtype = column.dtype
-    if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():
-        lists = column.cast(pl.List(dtype.inner))
-        lengths = lists.list.len().drop_nulls().unique()
-        if len(lengths) == 1:
-            check_shape(len(column), lengths[0])
-            return [lists.list.get(i).alias(f"{column.name} {i}") for i in range(lengths[0])]
-    if isinstance(dtype, pl.Struct):
-        fields = column.struct.unnest()
-        return [leaf for f in fields for leaf in _flattened(f.alias(f"{column.name}.{f.name}"))]
-    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+def _leaves(frame: pl.DataFrame, prefix: str = "") -> Iterator[pl.Series]:
+    for column in frame:
+        if isinstance(column.dtype, pl.Struct):
+            yield from _leaves(column.struct.unnest(), f"{prefix}{column.name}.")
+        else:
+            yield column.alias(prefix + column.name) if prefix else column
+
+
+def _vector_lengths(parts: Parts, schema: pl.Schema) -> dict[str, int]:
+    """A column of lists of numbers is a vector if they have one length all the way down."""
+    seen: dict[str, set[int]] = {}
+    undecided = set()
+    for leaf in _leaves(schema.to_frame()):
+        if isinstance(leaf.dtype, pl.Array) and leaf.dtype.inner.is_numeric():
+            seen[leaf.name] = {leaf.dtype.size}
+        elif isinstance(leaf.dtype, pl.List) and leaf.dtype.inner.is_numeric():
+            undecided.add(leaf.name)
+    unread = parts()
+    while undecided and (part := next(unread, None)) is not None:
+        for leaf in _leaves(part):
+            if leaf.name in undecided:
+                seen.setdefault(leaf.name, set()).update(leaf.list.len().drop_nulls().unique())
+        undecided = {name for name in undecided if len(seen[name]) < 2}
+    return {name: min(lengths) for name, lengths in seen.items() if len(lengths) == 1}
+
+
+def _flattened(column: pl.Series, lengths: dict[str, int]) -> list[pl.Series]:
+    if length := lengths.get(column.name):
+        places = column.list.to_array(length) if isinstance(column.dtype, pl.List) else column
+        names = [f"{column.name} {place}" for place in range(length)]
+        return places.arr.to_struct(names).struct.unnest().get_columns()
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         return [_series(np.fromiter(column.to_list(), dtype=object)).alias(column.name)]
     return [column]
-
-
-def _table(columns: list[pl.Series], headers: list[str]) -> Table:
-    cells = pl.DataFrame(dict(zip(unique_names(headers), columns, strict=True)))
-    if cells.is_empty():
-        raise ValueError("The table has no rows.")
-    return Table(cells, headers)

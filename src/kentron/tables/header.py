@@ -17,7 +17,7 @@ _UNIT = re.compile(r"[(\[].*[)\]]|\W+|[kcm]?[gml]|k?wh?|years?|days?|usd|eur|uni
 class TopRows:
     """The first rows, with each cell known as blank, a word, a date or a number in some unit."""
 
-    def __init__(self, grid: pl.DataFrame, row_numbers: NDArray[np.uint32]) -> None:
+    def __init__(self, grid: pl.DataFrame, row_numbers: NDArray[np.intp]) -> None:
         self.has_gap_below = np.append(np.diff(row_numbers) > 1, False)
         text = tidy(pl.concat([column.alias("") for column in grid])).fill_null("")
         read = readings(text)

@@ -1,6 +1,8 @@
 """Find the table in a grid: the header under any titles, and the rows that are not records."""
 
 import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -12,108 +14,185 @@ from kentron.tables.numbers import parse_numbers, readings, tidy
 from kentron.tables.table import Grid, Table, unique_names
 from kentron.tables.wording import count, listing
 
+Grids = Callable[[], Iterator[Grid]]
+RowNumbers = NDArray[np.intp]  # They count from 1, as in a spreadsheet.
+
 _SAMPLE_ROWS = 100
 _TOTAL = r"(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|totale|итого|[合总總小][计計]):?$"
 
 
-def find_table(read: Grid, header_row: int | None) -> Table:
-    """Cut the table out of a grid of text. Rows count from 1, as in a spreadsheet."""
-    grid, separator, is_ragged = read
-    has_text = grid.select(pl.any_horizontal(False, pl.all().str.contains(r"\S"))).to_series()
-    has_text = has_text.fill_null(False)
-    if grid.is_empty() or not has_text.any():
-        raise ValueError("The file has no rows. Check that it was saved in full.")
-    row_numbers = has_text.arg_true().to_numpy() + 1
-    grid = grid.filter(has_text)
-    grid = pl.DataFrame([column for column in grid if _has_text(column)])
+@dataclass(frozen=True)
+class Layout:
+    """Where the table lies in a file's grids of text."""
 
-    sample = TopRows(grid.head(_SAMPLE_ROWS), row_numbers[:_SAMPLE_ROWS])
-    if header_row is None:
-        header = sample.find_header()
-        start = sample.count_titles() if header is None else header + 1
-    elif header_row == 0:
-        header, start = None, 0
-    elif header_row in row_numbers:
-        header = int(np.searchsorted(row_numbers, header_row))
-        start = header + 1
-    else:
-        raise ValueError(f"Row {header_row} is empty, so it cannot be the header.")
+    grids: Grids
+    first_row: int  # The number of the first row under the header.
+    headers: dict[int, str]  # By the position of each column in use. Empty where it has none.
+    has_header: bool
+    has_units: bool
+    n_named: int  # The columns up to the last that the header names.
+    notes: list[str]
 
-    cells, numbers = grid[start:], row_numbers[start:]
-    if cells.is_empty():
-        raise ValueError("The file has a header but no rows. Check that it was saved in full.")
-    headers = [""] * grid.width if header is None else [cell or "" for cell in grid.row(header)]
-    if separator is not None and is_ragged:
-        headers = _check_row_lengths(cells, headers, numbers, separator)
-    is_used = [bool(name.strip()) or _has_text(c) for name, c in zip(headers, cells, strict=True)]
-    cells = pl.DataFrame([column for column, used in zip(cells, is_used, strict=True) if used])
-    headers = [name for name, used in zip(headers, is_used, strict=True) if used]
-    cells.columns = unique_names(headers)
+    @classmethod
+    def find(cls, grids: Grids, header_row: int | None, notes: Sequence[str] = ()) -> "Layout":
+        filled = _filled(grids())
+        if (first := next(filled, None)) is None:
+            raise ValueError("The file has no rows. Check that it was saved in full.")
+        grid, numbers = first
+        positions = _with_text(grid.cells)
+        top = TopRows(grid.cells[:_SAMPLE_ROWS, positions], numbers[:_SAMPLE_ROWS])
+        header, start = _find_header(top, numbers, header_row)
+        cells = grid.cells[start:]
+        if cells.is_empty():
+            raise ValueError("The file has a header but no rows. Check that it was saved in full.")
 
-    notes = []
-    if header is None and header_row is None:
-        notes.append("Found no header, so the columns are numbered. --header-row names one.")
-    if n_titles := (start if header is None else header):
-        title = next(cell for cell in grid.row(0) if cell and cell.strip())
-        notes.append(f"Skipped {count(n_titles, 'row')} above the table: {listing([title])}")
-    if n_empty := int(numbers[-1] - numbers[0] + 1 - len(numbers)):
-        notes.append(f"Skipped {count(n_empty, 'empty row')}.")
-    aside = _rows_aside(cells, headers, sample.is_units_row(start) and header is not None)
-    for kind in dict.fromkeys(aside.values()):
-        where = listing([f"{numbers[row]:,}" for row in sorted(aside) if aside[row] == kind])
-        notes.append(f"Row {where}: {kind}, which gets no cluster.")
-    is_record = pl.repeat(True, cells.height, eager=True).scatter(sorted(aside), False)
-    return Table(
-        cells,
-        cells.columns if header is None else headers,
-        is_record if aside else None,
-        tuple(notes),
-        separator=separator,
+        written = [] if header is None else grid.cells.row(header)
+        names = {i: name for i, name in enumerate(written) if name and name.strip()}
+        if grid.is_ragged and _has_row_names(cells, names, positions):
+            names = {positions[positions.index(i) + 1]: name for i, name in names.items()}
+        used = {*names, *_with_text(cells)}
+        if len(used) < cells.width:  # A column with no name may hold something further down.
+            used = used.union(*(_with_text(later.cells, used) for later, _ in filled))
+
+        notes = list(notes)
+        if header is None and header_row is None:
+            notes.append("Found no header, so the columns are numbered. --header-row names one.")
+        if n_titles := (start if header is None else header):
+            title = next(cell for cell in grid.cells.row(0) if cell and cell.strip())
+            notes.append(f"Skipped {count(n_titles, 'row')} above the table: {listing([title])}")
+        return cls(
+            grids,
+            first_row=int(numbers[start]),
+            headers={position: names.get(position, "") for position in sorted(used)},
+            has_header=header is not None,
+            has_units=header is not None and top.is_units_row(start),
+            n_named=max(names or used) + 1,
+            notes=notes,
+        )
+
+    def blocks(self) -> Iterator[Table]:
+        headers = list(self.headers.values())
+        names = unique_names(headers)
+        n_rows, rows_aside = 0, dict[str, list[str]]()
+        for grid, numbers in _filled(self.grids()):
+            start = int(np.searchsorted(numbers, self.first_row))
+            numbers = numbers[start:]
+            cells = self._columns_of(grid._replace(cells=grid.cells[start:]), numbers, names)
+            aside = {0: "a row of units"} if self.has_units and n_rows == 0 else {}
+            aside |= dict.fromkeys(_repeats(cells, headers), "the header again")
+            aside |= _footer(cells, is_whole=n_rows == 0) if grid.done == 1 else {}
+            for row in sorted(aside):
+                rows_aside.setdefault(aside[row], []).append(f"{numbers[row]:,}")
+            n_rows += cells.height
+            n_empty = int(numbers[-1]) - self.first_row + 1 - n_rows
+            notes = [
+                *self.notes,
+                *([f"Skipped {count(n_empty, 'empty row')}."] if n_empty else []),
+                *(
+                    f"Row {listing(rows)}: {kind}, which gets no cluster."
+                    for kind, rows in rows_aside.items()
+                ),
+            ]
+            is_record = pl.repeat(True, cells.height, eager=True).scatter(sorted(aside), False)
+            yield Table(
+                cells,
+                headers if self.has_header else names,
+                is_record if aside else None,
+                tuple(notes),
+                separator=grid.separator,
+                done=grid.done,
+            )
+
+    def _columns_of(self, grid: Grid, numbers: RowNumbers, names: list[str]) -> pl.DataFrame:
+        """Refuse rows that a stray separator has shifted."""
+        cells = grid.cells
+        if grid.is_ragged and (is_long := _has_text(cells[:, self.n_named :])).any():
+            n_cells = sum(position < self.n_named for position in self.headers)
+            raise ValueError(
+                f"Row {numbers[is_long.argmax()]:,} has more cells than "
+                f"{'the header' if self.has_header else 'the first row'}'s {n_cells}. Quote the "
+                f"cells that hold {grid.separator!r}, name every column, or pass --separator."
+            )
+        columns = cells.get_columns()
+        columns += [columns[0].clear(cells.height)] * (max(self.headers) + 1 - len(columns))
+        return pl.DataFrame({name: columns[i] for name, i in zip(names, self.headers, strict=True)})
+
+
+def _filled(grids: Iterator[Grid]) -> Iterator[tuple[Grid, RowNumbers]]:
+    """The grids without their empty rows."""
+    n_above = 0
+    for grid in grids:
+        has_text = _has_text(grid.cells)
+        if has_text.any():
+            cells = grid.cells if has_text.all() else grid.cells.filter(has_text)
+            yield grid._replace(cells=cells), n_above + 1 + np.flatnonzero(has_text)
+        n_above += grid.cells.height
+
+
+def _has_text(cells: pl.DataFrame) -> NDArray[np.bool_]:
+    """Row by row. Most are settled by their first cell."""
+    found = np.zeros(cells.height, bool)
+    for column in cells:
+        if not found.all() and column.count():
+            found |= column.str.contains(r"\S").fill_null(False).to_numpy()
+    return found
+
+
+def _with_text(cells: pl.DataFrame, known: set[int] | None = None) -> list[int]:
+    """The positions of the columns that hold something, beside those `known` to."""
+    return [
+        position
+        for position, column in enumerate(cells)
+        if position not in (known or ())
+        and any(part.str.contains(r"\S").any() for part in (column.head(100), column))
+    ]
+
+
+def _find_header(top: TopRows, numbers: RowNumbers, given: int | None) -> tuple[int | None, int]:
+    """The header's row, if there is one, and the first row of the table."""
+    if given is None:
+        header = top.find_header()
+        return header, top.count_titles() if header is None else header + 1
+    if given == 0:
+        return None, 0
+    if given not in numbers:
+        raise ValueError(f"Row {given} is empty or too far down, so it cannot be the header.")
+    header = int(np.searchsorted(numbers, given))
+    return header, header + 1
+
+
+def _has_row_names(cells: pl.DataFrame, names: dict[int, str], positions: list[int]) -> bool:
+    """R writes no header over them, so its header is one cell short."""
+    return (
+        len(positions) > 2
+        and max(names, default=None) == positions[-2]
+        and bool(_has_text(cells[:, positions[-1:]]).all())
+        and cells[:, positions[0]].n_unique() == cells.height
     )
 
 
-def _has_text(column: pl.Series) -> bool:
-    return any(part.str.contains(r"\S").any() for part in (column.head(100), column))
+def _repeats(cells: pl.DataFrame, headers: list[str]) -> list[int]:
+    """The rows that say the header again."""
+    named = [(column, header) for column, header in zip(cells, headers, strict=True) if header]
+    if cells.width == 1 or not named:
+        return []
+    rows = (named[0][0] == named[0][1]).arg_true()
+    for column, header in named[1:] if len(rows) else ():
+        rows = rows.filter(column[rows] == header)
+    return rows.to_list()
 
 
-def _check_row_lengths(
-    cells: pl.DataFrame, headers: list[str], numbers: NDArray[np.uint32], separator: str
-) -> list[str]:
-    """Refuse rows that a stray separator has shifted. Return the headers, lined up."""
-    n_named = max((i + 1 for i, name in enumerate(headers) if name.strip()), default=cells.width)
-    if n_named == cells.width:
-        return headers
-    is_long = cells[:, n_named:].select(pl.any_horizontal(pl.all().str.contains(r"\S")))
-    long_rows = is_long.to_series().fill_null(False).arg_true()
-    is_one_short = len(long_rows) == cells.height and 1 < n_named == cells.width - 1
-    if is_one_short and cells[:, 0].n_unique() == cells.height:
-        return ["", *headers[:-1]]  # R writes no header over its row names.
-    if len(long_rows):
-        raise ValueError(
-            f"Row {numbers[long_rows[0]]:,} has more cells than the header's {n_named}. "
-            f"Quote the cells that hold {separator!r}, name every column, or pass --separator."
-        )
-    return headers
-
-
-def _rows_aside(cells: pl.DataFrame, headers: list[str], has_units: bool) -> dict[int, str]:
-    """Find the rows under the header that are not records, and say what each is."""
-    aside = {0: "a row of units"} if has_units else {}
-    if cells.width == 1:
-        return aside
-    if same := [pl.nth(i) == header for i, header in enumerate(headers) if header]:
-        repeats = cells.select(is_repeat=pl.all_horizontal(same))
-        aside |= dict.fromkeys(repeats.to_series().fill_null(False).arg_true(), "the header again")
-    last = cells.height - 1
-    while last > max(1, cells.height - 20):
-        if _is_footnote(cells, last):
-            aside[last] = "a footnote"
-        elif _is_total(cells, last):
-            aside[last] = "a row of totals"
+def _footer(cells: pl.DataFrame, is_whole: bool) -> dict[int, str]:
+    """Find the last rows that are not records, and say what each is."""
+    footer: dict[int, str] = {}
+    for row in range(cells.height - 1, max(1, cells.height - 20), -1) if cells.width > 1 else ():
+        if _is_footnote(cells, row):
+            footer[row] = "a footnote"
+        elif _is_total(cells, row, is_whole):
+            footer[row] = "a row of totals"
         else:
             break
-        last -= 1
-    return aside
+    return footer
 
 
 def _is_footnote(cells: pl.DataFrame, row: int) -> bool:
@@ -128,7 +207,7 @@ def _is_footnote(cells: pl.DataFrame, row: int) -> bool:
     return len(first) > 1.5 * usual_length or not first[0].isalnum() or ":" in first
 
 
-def _is_total(cells: pl.DataFrame, row: int) -> bool:
+def _is_total(cells: pl.DataFrame, row: int, is_whole: bool) -> bool:
     """Judge by the figures too, since Total is also a company, and some totals have no label."""
     text = tidy(pl.Series(cells.row(row), dtype=pl.String))
     is_called_total = text.str.contains(_TOTAL).any()
@@ -139,8 +218,10 @@ def _is_total(cells: pl.DataFrame, row: int) -> bool:
         total, rest = values[-1], values[:-1].drop_nulls()
         if not total or (rest != 0).sum() < 2:
             continue
-        if math.isclose(total, rest.sum(), rel_tol=1e-6) or (
-            is_called_total and (rest < total).all()
-        ):
+        # Of a long file only the last block is at hand, all of which no record outweighs.
+        is_sum = math.isclose(total, rest.sum(), rel_tol=1e-6) or (
+            not is_whole and abs(total) > rest.abs().sum()
+        )
+        if is_sum or (is_called_total and (rest < total).all()):
             return True
     return False

@@ -6,11 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from kentron.algorithms.globe import EARTH_RADIUS_KM, to_vectors
 from kentron.tables import wording
 from kentron.tables.columns import Column, Floats
 from kentron.tables.encoders import Columns, Encoded
+from kentron.tables.findings import Finding, first_of
 from kentron.tables.numbers import is_blank, tidy
 
 _NAMES = (
@@ -55,31 +57,40 @@ def _degrees(cells: pl.Series) -> Floats:
 
 def read_places(latitude: Column, longitude: Column) -> Floats:
     """Degrees north and east, from -180 to 180. A row that has no place has two NaN."""
-    north, east = (
-        _degrees(c.cells if c.cells.dtype.is_numeric() else c.text) for c in (latitude, longitude)
-    )
-    is_valid = (np.abs(north) <= 90) & (np.abs(east) <= 360)
-    if is_valid.sum() < 0.9 * np.isfinite(north + east).sum():
-        row = int(np.argmax(~is_valid & np.isfinite(north + east)))
-        is_swapped = abs(east[row]) <= 90 and abs(north[row]) <= 360
-        raise ValueError(
-            f"'{latitude.name}' and '{longitude.name}' must hold degrees, but record {row + 1:,} "
-            f"has {_cells(latitude, longitude, row)}. "
-            + ("Are they swapped?" if is_swapped else "Convert them to degrees.")
-        )
+    north, east, is_valid = _angles(latitude, longitude)
     east = np.where(np.abs(east) > 180, east - 360 * np.sign(east), east)
     return np.where(is_valid[:, None], np.column_stack([north, east]), np.nan)
 
 
-def placeless_findings(latitude: Column, longitude: Column, places: Floats) -> list[str]:
+def check_degrees(latitude: Column, longitude: Column) -> None:
+    north, east, is_valid = _angles(latitude, longitude)
+    if is_valid.sum() < 0.9 * np.isfinite(north + east).sum():
+        row = int(np.argmax(~is_valid & np.isfinite(north + east)))
+        is_swapped = abs(east[row]) <= 90 and abs(north[row]) <= 360
+        raise ValueError(
+            f"'{latitude.name}' and '{longitude.name}' must hold degrees, but "
+            f"{_cells(latitude, longitude, row)}. "
+            + ("Are they swapped?" if is_swapped else "Convert them to degrees.")
+        )
+
+
+def _angles(latitude: Column, longitude: Column) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    north, east = (
+        _degrees(c.cells if c.cells.dtype.is_numeric() else c.text) for c in (latitude, longitude)
+    )
+    return north, east, (np.abs(north) <= 90) & (np.abs(east) <= 360)
+
+
+def placeless_findings(latitude: Column, longitude: Column, places: Floats) -> list[Finding]:
     if not len(rows := np.flatnonzero(np.isnan(places[:, 0]))):
         return []
-    example = f"record {rows[0] + 1:,} has {_cells(latitude, longitude, int(rows[0]))}"
-    return [f"{wording.count(len(rows), 'row')} with no valid place, labeled -1 ({example})"]
+    examples = first_of(_cells(latitude, longitude, int(row)) for row in rows)
+    return [Finding(len(rows), "row", "with no valid place, labeled -1", examples)]
 
 
 def _cells(latitude: Column, longitude: Column, row: int) -> str:
-    return " and ".join(f"'{wording.shortened(c.text[row] or '')}'" for c in (latitude, longitude))
+    cells = (f"'{wording.shortened(c.text[row] or '')}'" for c in (latitude, longitude))
+    return f"record {latitude.record(row)} has {' and '.join(cells)}"
 
 
 @dataclass(frozen=True)
@@ -100,6 +111,6 @@ class PlaceEncoder:
     def method(self) -> str:
         return "points on the globe, with distances in km"
 
-    def findings(self, columns: Columns) -> list[str]:
+    def findings(self, columns: Columns) -> list[Finding]:
         latitude, longitude = (columns[name] for name in self.names)
         return placeless_findings(latitude, longitude, self.places(columns))

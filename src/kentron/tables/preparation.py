@@ -1,21 +1,24 @@
 """The whole way from a table to features: learned once, then applied to any rows."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kentron.tables import limits
 from kentron.tables.columns import Floats, Spelling, read_columns
 from kentron.tables.curves import CurveEncoder
 from kentron.tables.encoders import CategoryEncoder, Columns, Encoder, NumberEncoder
-from kentron.tables.limits import check_features
-from kentron.tables.places import PlaceEncoder
+from kentron.tables.findings import Finding, added
+from kentron.tables.places import PlaceEncoder, check_degrees
 from kentron.tables.roles import Choices, Role
 from kentron.tables.scaling import Ruler, fit_ruler
 from kentron.tables.table import Table
 from kentron.tables.text import TextEncoder
 from kentron.tables.wording import listing
+
+Findings = list[list[Finding]]  # By encoder.
 
 _ROWS_IN_CACHE = 2048
 _NUMBER_ROLES = {"date": "date, as days", "rating": "rating, from 1 to 5"}
@@ -44,6 +47,7 @@ class Preparation:
     spellings: dict[str, Spelling]  # Of the columns that are clustered on, in the table's order.
     weight: str | None
     keeps_outliers: bool
+    precision: Literal["float64", "float32"] = "float64"  # Of the features.
 
     @classmethod
     def fit(cls, columns: Columns, roles: dict[str, Role], choices: Choices) -> "Preparation":
@@ -71,6 +75,7 @@ class Preparation:
                 CurveEncoder.fit(points, ruler(pooled, choices.log), choices.shape, weigh)
             )
         if pair := [*having("latitude"), *having("longitude")]:
+            check_degrees(*(columns[name] for name in pair))
             encoders.append(PlaceEncoder(pair))
         encoders += [TextEncoder.fit(column) for column in having("text").values()]
         # Another level counts as one standard deviation, and as less beside only a few columns.
@@ -88,6 +93,11 @@ class Preparation:
     @property
     def width(self) -> int:
         return sum(encoder.width for encoder in self.encoders)
+
+    @property
+    def rows_in_memory(self) -> int:
+        """How many rows' features may be held at once, with what a fit keeps for each."""
+        return limits.FEATURE_BYTES // (8 * self.width + 40)
 
     @property
     def is_of_places(self) -> bool:
@@ -118,6 +128,8 @@ class Preparation:
                 f"It has {listing(table.cells.columns, 8)}."
             )
         columns = read_columns(table, self.spellings)
+        if self.is_of_places:
+            check_degrees(*(columns[name] for name in self.encoders[0].names))
         for name, column in columns.items():
             if column.spelling.kind != "label" and len(column.unreadable) > len(column.cells) / 2:
                 unit = f" in {column.spelling.unit}" if column.spelling.unit else ""
@@ -129,26 +141,47 @@ class Preparation:
 
     def transform(self, columns: Columns) -> Features:
         n_rows = len(next(iter(columns.values())).cells)
-        check_features(n_rows, self.width)
         parts, is_wild = [], np.zeros(n_rows, dtype=bool)
         for encoder in self.encoders:
             encoded = encoder.encode(columns)
             parts.append(encoded.features)
             is_wild |= encoded.is_wild
-        X = np.empty((n_rows, self.width))
+        X = np.empty((n_rows, self.width), self.precision)
         for start in range(0, n_rows, _ROWS_IN_CACHE):  # Whole columns would each sweep all of X.
             rows = slice(start, start + _ROWS_IN_CACHE)
-            np.concatenate([part[rows] for part in parts], axis=1, out=X[rows])
+            with np.errstate(over="ignore"):
+                np.concatenate([part[rows] for part in parts], axis=1, out=X[rows])
+        if self.precision == "float32" and is_wild.any():
+            X[is_wild] = np.nan_to_num(X[is_wild])  # A kept wild value may pass float32's range.
         return Features(X, is_wild)
 
-    def treatments(self, columns: Columns) -> list[Treatment]:
-        """Say what is done to these columns, in the table's order."""
+    def narrowed(self, columns: Columns) -> "Preparation":
+        """With float32 features, if in these rows they keep five digits of each one's spread."""
+        step = 1 + len(next(iter(columns.values())).cells) // 2000
+        X = self.transform({n: replace(c, cells=c.cells[::step]) for n, c in columns.items()}).X
+        low, lower, upper, high = np.quantile(X, [0, 0.25, 0.75, 1], axis=0)
+        spread = np.where(upper > lower, upper - lower, np.where(high > low, high - low, 1))
+        is_kept = (np.abs(upper) < 100 * spread) & (spread > 1e-15) & (spread < 1e15)
+        return (
+            replace(self, precision="float32") if is_kept.all() and not self.is_of_places else self
+        )
+
+    def no_findings(self) -> Findings:
+        return [[] for _ in self.encoders]
+
+    def findings(self, columns: Columns, earlier: Findings) -> Findings:
+        """What has to be mended in these rows, added to that of `earlier` ones."""
+        return list(map(added, earlier, (encoder.findings(columns) for encoder in self.encoders)))
+
+    def treatments(self, findings: Findings) -> list[Treatment]:
+        """Say what is done to the columns, in the table's order."""
         position = {name: i for i, name in enumerate(self.spellings)}
+        pairs = sorted(
+            zip(self.encoders, findings, strict=True), key=lambda pair: position[pair[0].names[0]]
+        )
         return [
-            Treatment(
-                title(encoder), self._role(encoder), encoder.method(), encoder.findings(columns)
-            )
-            for encoder in sorted(self.encoders, key=lambda encoder: position[encoder.names[0]])
+            Treatment(title(encoder), self._role(encoder), encoder.method(), list(map(str, found)))
+            for encoder, found in pairs
         ]
 
     def _role(self, encoder: Encoder) -> str:

@@ -240,7 +240,7 @@ def profile_left_out(columns: Columns, roles: dict[str, Role], groups: Groups) -
         if role.use != "left out" or not role.is_described:
             continue
         if column.spelling.kind != "label" and not holds_codes(column):
-            profiles.append(NumberProfile.of(column, groups, None))
+            profiles += [NumberProfile.of(column, groups, None)] if column.n_distinct else []
         elif is_prose(column) and column.n_distinct > MAX_LEVELS:
             profiles.append(TextProfile.of(column, groups, is_used=False))
         else:

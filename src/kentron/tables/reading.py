@@ -1,107 +1,127 @@
-"""Read a table from a file, standard input or memory. A file's content decides its format."""
+"""Read a table in blocks, from files, standard input or memory. The content decides the format."""
 
-import bz2
-import gzip
-import io
-import lzma
 import os
 import re
-import sys
-import zipfile
-import zlib
-from dataclasses import replace
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from kentron.tables import delimited, frames
-from kentron.tables.layout import find_table
-from kentron.tables.limits import MAX_BYTES, check_bytes, check_shape
-from kentron.tables.table import Grid, Reading, Table
-from kentron.tables.wording import listing
+from kentron.tables import delimited, frames, parquet
+from kentron.tables.layout import Layout
+from kentron.tables.limits import check_bytes, check_shape
+from kentron.tables.table import Blocks, Grid, Reading, Table
+from kentron.tables.unpacking import ZIP, first_bytes, plain_file
 
-_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_DAMAGED = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError)
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_JSON = r"""\s*(\[\s*|(?:(?:#|//|`).*\s+)*)\{\s*["']"""
+# The modules whose errors mean that a file's bytes are not what their format calls for.
+_DECODERS = re.compile("gzip|isal|lzma|zlib|zstd|zipfile|polars")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table that can be read from its start any number of times."""
+
+    read: Blocks
+    reading: Reading
+    name: str = "table"
+    path: Path | None = None
+    is_parquet: bool = False
+    stamps: dict[Path, object] = field(default_factory=dict)  # Of the files that `read` opens.
+
+    def blocks(self) -> Iterator[Table]:
+        self._check_unchanged()
+        n_records = 0
+        with _faults_of(self.name):
+            for block in _ahead(self.read()):
+                positions = range(n_records, n_records := n_records + block.n_records)
+                yield replace(block, name=self.name, reading=self.reading, positions=positions)
+        self._check_unchanged()
+
+    def holding(self, table: Table) -> "Source":
+        """This source, from memory."""
+        return replace(self, read=[table].__iter__, stamps={})
+
+    def _check_unchanged(self) -> None:
+        if any(_stamp(path) != stamp for path, stamp in self.stamps.items()):
+            raise ValueError(f"{self.name} has changed since it was first read. Start again.")
+
+
+def open_table(source: Any, reading: Reading) -> Source:
+    """Open a file or folder, "-" for standard input, a pandas or Polars frame, or an array."""
+    if not isinstance(source, str | os.PathLike):
+        return Source(frames.from_memory(source), reading)
+    path = None if source == "-" else Path(source).expanduser()
+    name = "standard input" if path is None else path.name or path.resolve().name
+    with _faults_of(name):
+        is_folder = path is not None and path.is_dir()
+        files = parquet.files_in(path) if path and is_folder else [plain_file(path)]
+        stamps = {file: _stamp(file) for file in files if isinstance(file, Path)}
+        start = first_bytes(files[0])
+        is_parquet = is_folder or parquet.begins(start)
+        if reading.sheet is not None and not start.startswith((ZIP, _OLD_EXCEL)):
+            raise ValueError("The file is not a spreadsheet, so leave out --sheet.")
+        read = parquet.read(files, is_folder) if is_parquet else _open(files[0], start, reading)
+    return Source(read, reading, name, path, is_parquet, stamps)
 
 
 def read_table(source: Any, reading: Reading) -> Table:
-    """Read a path, "-" for standard input, a pandas or Polars frame, or an array."""
-    if not isinstance(source, str | os.PathLike):
-        return replace(frames.from_memory(source), reading=reading)
-    path = None if source == "-" else Path(source).expanduser()
-    name = "standard input" if path is None else path.name
+    """Read all of a table into memory."""
+    blocks = []
+    for block in open_table(source, reading).blocks():
+        check_shape(int(block.positions[-1]) + 1 if block.n_records else 0, block.cells.width)
+        blocks.append(block)
+    return Table.joined(blocks)
+
+
+def _open(file: os.PathLike[str], start: bytes, reading: Reading) -> Blocks:
+    if start.startswith((ZIP, _OLD_EXCEL)):
+        from kentron.tables import workbook
+
+        check_bytes(os.path.getsize(file))
+        cells, notes = workbook.read_grid(Path(file).read_bytes(), reading.sheet)
+        return Layout.find([Grid(cells)].__iter__, reading.header_row, notes).blocks
+    if start.startswith(b"\x93NUMPY"):
+        # Mapped anew for each block, so that the pages of earlier ones are let go.
+        return frames.from_array(lambda: np.load(file, mmap_mode="r", allow_pickle=False))
+    text = delimited.TextFile.detect(file, reading.encoding)
+    if re.match(_JSON, text.read(10_000)):
+        check_bytes(os.path.getsize(file))
+        return frames.from_json(text.read())
+    return Layout.find(
+        delimited.Dialect.detect(text, reading.separator).grids, reading.header_row
+    ).blocks
+
+
+def _ahead(blocks: Iterator[Table]) -> Iterator[Table]:
+    """Read the next block while this one is being worked on."""
+    block = next(blocks, None)
+    with ThreadPoolExecutor(1) as reader:
+        while block is not None:
+            following = reader.submit(next, blocks, None) if block.done < 1 else None
+            yield block
+            block = following.result() if following else None
+
+
+def _stamp(path: Path) -> object:
+    found = path.stat()
+    return found.st_size, found.st_mtime_ns
+
+
+@contextmanager
+def _faults_of(name: str) -> Iterator[None]:
     try:
-        table = _parse(_unpacked(_contents(path)), reading)
-    except (*_DAMAGED, pl.exceptions.PolarsError) as error:
-        if getattr(error, "errno", None):  # The system's own message says more.
+        yield
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    except Exception as error:
+        is_damage = isinstance(error, EOFError | OSError) or _DECODERS.search(str(type(error)))
+        if getattr(error, "errno", None) or not is_damage:  # The system's own message says more.
             raise
         cause = str(error).partition("\n")[0]
         raise ValueError(f"{name} is damaged or cut short ({cause}). Save it again.") from None
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
-    return replace(table, name=name, path=path, reading=reading)
-
-
-def _contents(path: Path | None) -> bytes:
-    if path is None:
-        return _read_all(sys.stdin.buffer)
-    check_bytes(path.stat().st_size)
-    with path.open("rb") as file:
-        return _read_all(file)
-
-
-def _read_all(stream: IO[bytes] | io.BufferedIOBase) -> bytes:
-    contents = io.BytesIO()
-    while contents.tell() <= MAX_BYTES and (block := stream.read(1 << 24)):
-        contents.write(block)
-    check_bytes(contents.tell())
-    return contents.getvalue()
-
-
-def _unpacked(data: bytes) -> bytes:
-    packed = io.BytesIO(data)
-    if data.startswith(b"\x1f\x8b"):
-        return _read_all(gzip.open(packed))
-    if re.match(rb"BZh[1-9]1AY", data):
-        return _read_all(bz2.open(packed))
-    if data.startswith(b"\xfd7zXZ"):
-        return _read_all(lzma.open(packed))
-    if data.startswith(b"\x28\xb5\x2f\xfd"):
-        raise ValueError("Zstandard files are not read. Use: zstd -dc FILE | kentron cluster -")
-    if not data.startswith(_ZIP):
-        return data
-    archive = zipfile.ZipFile(packed)
-    check_bytes(sum(member.file_size for member in archive.infolist()))
-    names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/", name)]
-    if {"[Content_Types].xml", "mimetype"} & set(names):
-        return data
-    if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
-        raise ValueError(
-            f"An archive must hold one file, with no password. Unpack one of {listing(names)}."
-        )
-    return archive.read(names[0])
-
-
-def _parse(data: bytes, reading: Reading) -> Table:
-    if data.startswith((_ZIP, _OLD_EXCEL)):
-        from kentron.tables import workbook
-
-        cells, notes = workbook.read_grid(data, reading.sheet)
-        table = find_table(Grid(cells), reading.header_row)
-        return replace(table, notes=(*notes, *table.notes))
-    if reading.sheet is not None:
-        raise ValueError("The file is not a spreadsheet, so leave out --sheet.")
-    if data.startswith(b"PAR1") and b"\0" in data:
-        scan = pl.scan_parquet(io.BytesIO(data))
-        check_shape(scan.select(pl.len()).collect().item(), scan.collect_schema().len())
-        return frames.from_polars(scan.collect())
-    if data.startswith(b"\x93NUMPY"):
-        return frames.from_array(np.load(io.BytesIO(data), allow_pickle=False))
-    text = delimited.decode(data, reading.encoding)
-    if re.match(r"""\s*(\[\s*|(?:(?:#|//|`).*\s+)*)\{\s*["']""", text[:10_000]):
-        return frames.from_json(text)
-    grid = delimited.read_grid(text, reading.separator)
-    check_shape(*grid.cells.shape)
-    return find_table(grid, reading.header_row)

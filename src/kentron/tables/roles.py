@@ -196,11 +196,17 @@ def _guess_for_labels(column: Column, is_wanted: bool) -> Role:
 
 def _is_serial(column: Column) -> bool:
     ordered = column.ordered
-    if column.n_distinct < 0.95 * len(ordered) or column.spelling.unit or (ordered % 1).any():
+    # A sample seldom holds both rows of a pair, so each repeat in it stands for many.
+    n_repeats, n_values = len(ordered) - column.n_distinct, len(ordered) / column.share
+    if (
+        n_repeats > 0.05 * len(ordered) * column.share
+        or column.spelling.unit
+        or (ordered % 1).any()
+    ):
         return False
     if _SERIAL_NAME.search(column.words):
         return True
-    is_count = ordered[-1] - ordered[0] < 1.1 * len(ordered) and len(ordered) >= 10
+    is_count = 0.8 * n_values < ordered[-1] - ordered[0] < 1.1 * n_values and len(ordered) >= 10
     # Account and phone numbers: long, and all of one length. So are Unix times, though.
     is_long = ordered[0] >= 1e8 and len(f"{ordered[0]:.0f}") == len(f"{ordered[-1]:.0f}")
     is_time = ordered[0] > 9e8 and ordered[-1] < 2.2e9
@@ -258,9 +264,15 @@ def read_weights(column: Column) -> Floats:
     weights = column.values
     if len(bad := np.flatnonzero(~(weights >= 0))):
         raise ValueError(
-            f"Record {bad[0] + 1:,} has the weight '{column.text[int(bad[0])] or ''}' in "
+            f"Record {column.record(bad[0])} has the weight '{column.text[int(bad[0])] or ''}' in "
             f"'{column.name}'. Every weight must be a number, zero or more."
         )
+    return weights
+
+
+def check_weights(column: Column) -> Floats:
+    """Read the weights of a whole table, or of its sample."""
+    weights = read_weights(column)
     if not weights.any():
         raise ValueError(f"All weights in '{column.name}' are zero. Pick another --weight.")
     return weights

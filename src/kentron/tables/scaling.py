@@ -36,8 +36,12 @@ class Ruler:
         return np.clip(values, self.floor, self.ceiling)
 
     def measure(self, values: Floats) -> Floats:
-        filled = np.where(np.isnan(values), self.fill, self.clip(values))
-        return (_compress(filled, self.log_unit) - self.center) / self.spread
+        filled = self.clip(values)
+        filled[np.isnan(values)] = self.fill
+        measured = _compress(filled, self.log_unit)
+        measured -= self.center
+        measured /= self.spread
+        return measured
 
 
 def fit_ruler(

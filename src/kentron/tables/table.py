@@ -2,19 +2,22 @@
 
 import difflib
 import re
+import sys
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from kentron.tables.wording import listing
 
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
+Positions = range | NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -39,29 +42,59 @@ def check_option(name: str, value: object, literal: Any) -> None:
 
 
 class Grid(NamedTuple):
-    """A file's cells as text, before the header is known."""
+    """A stretch of a file's cells as text, before the header is known."""
 
     cells: pl.DataFrame
     separator: str | None = None  # None for a spreadsheet.
     is_ragged: bool = False  # Whether the rows came in several lengths.
+    done: float = 1.0  # The share of the file up to its end.
 
 
 @dataclass(frozen=True)
 class Table:
-    """Every row under the header, with its cells untouched."""
+    """Rows under the header, with their cells untouched: all of them, a block or a sample."""
 
     cells: pl.DataFrame
     headers: list[str]  # As written: they may repeat, unlike the names of `cells`.
     is_record: pl.Series | None = None  # False for totals, units and footnotes; None if all are.
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # Of a block: on the file up to its end.
     name: str = "table"
-    path: Path | None = None
     separator: str | None = None
     reading: Reading = Reading()
+    original: pl.DataFrame | None = None  # The cells before nested ones were flattened.
+    done: float = 1.0  # Of a block: the share of the file up to its end.
+    positions: Positions = range(sys.maxsize)  # Of its records among all the file's.
+    share: float = 1.0  # Of a sample: how much of the file it holds.
+
+    @classmethod
+    def joined(cls, blocks: list["Table"]) -> "Table":
+        """All the blocks of a file as one."""
+        if len(blocks) == 1:
+            return blocks[0]
+        is_record = pl.concat(
+            pl.repeat(True, len(b.cells), eager=True) if b.is_record is None else b.is_record
+            for b in blocks
+        )
+        originals = [block.original for block in blocks if block.original is not None]
+        return replace(
+            blocks[-1],
+            cells=pl.concat(block.cells for block in blocks),
+            is_record=None if is_record.all() else is_record,
+            original=pl.concat(originals) if originals else None,
+            positions=range(int(is_record.sum())),
+        )
+
+    def with_records(self, records: pl.DataFrame, positions: Positions) -> "Table":
+        """Other records of the same file."""
+        return replace(self, cells=records, is_record=None, original=None, positions=positions)
 
     @cached_property
     def records(self) -> pl.DataFrame:
         return self.cells if self.is_record is None else self.cells.filter(self.is_record)
+
+    @property
+    def n_records(self) -> int:
+        return self.cells.height if self.is_record is None else int(self.is_record.sum())
 
     @cached_property
     def _by_loose_name(self) -> dict[str, list[str]]:
@@ -98,6 +131,9 @@ class Table:
                 found.append(self.find(",".join(parts[:size]).strip()))
                 del parts[:size]
         return list(dict.fromkeys(found))
+
+
+Blocks = Callable[[], Iterator[Table]]
 
 
 def loose_name(name: str) -> str:

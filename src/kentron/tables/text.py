@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kentron.tables import wording
 from kentron.tables.columns import Column, Floats
 from kentron.tables.encoders import Columns, Encoded, leading_variance
+from kentron.tables.findings import Finding
 from kentron.tables.numbers import tidy
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
@@ -76,9 +76,9 @@ class TextEncoder:
     def method(self) -> str:
         return f"TF-IDF of {len(self.ngrams):,} character n-grams, reduced to {self.width} numbers"
 
-    def findings(self, columns: Columns) -> list[str]:
+    def findings(self, columns: Columns) -> list[Finding]:
         n_empty = int((_plain(columns[self.names[0]]) == "").sum())
-        return [wording.count(n_empty, "empty cell")] if n_empty else []
+        return [Finding(n_empty, "empty cell")] if n_empty else []
 
 
 def is_prose(column: Column) -> bool:

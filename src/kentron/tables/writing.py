@@ -1,41 +1,92 @@
 """Write rows for a spreadsheet, and any file whole or not at all."""
 
+import errno
+import io
 import os
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from kentron.tables.columns import as_text
+from kentron.tables.frames import rows_per_block
 from kentron.tables.table import Table, unique_names
 
 Writer = Callable[[IO[bytes]], object]
+Labeled = tuple[Table, pl.DataFrame]  # A block, and the results of its records.
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FORMULA = r"^(?:[\t\r]|\s*[-+=@\u{FF0B}\u{FF0D}\u{FF1D}\u{FF20}])"
 _HARMLESS = r"^\s*(?:-+|[-+] ?\p{Sc}? ?[.,]?[0-9][0-9.,'\s]*(?:[eE][-+]?[0-9]+)? ?[%\p{Sc}]?)\s*$"
 
 
-def with_results(table: Table, results: pl.DataFrame) -> pl.DataFrame:
+def with_results(block: Labeled, cells: pl.DataFrame | None = None) -> pl.DataFrame:
     """Put each record's results beside its cells. Totals and footnotes get none."""
+    table, results = block
+    cells = table.cells if cells is None else cells
     if table.is_record is not None:
         positions = table.is_record.cum_sum().cast(pl.Int64) - 1
         results = results.select(pl.all().gather(positions.set(~table.is_record, None)))
-    names = unique_names([*table.cells.columns, *results.columns])
-    return table.cells.hstack(list(map(pl.Series.alias, results, names[table.cells.width :])))
+    names = unique_names([*cells.columns, *results.columns])
+    return cells.hstack(list(map(pl.Series.alias, results, names[cells.width :])))
 
 
-def write_csv(table: Table, results: pl.DataFrame, file: IO[bytes]) -> None:
+def write_csv(blocks: Iterable[Labeled], file: IO[bytes]) -> None:
     """Write UTF-8 with a byte-order mark, by which Excel knows it."""
-    frame = with_results(table, results)
-    headers = pl.Series([*table.headers, *frame.columns[table.cells.width :]])
-    pl.DataFrame([_as_data(headers).to_list()], orient="row").write_csv(
-        file, include_header=False, include_bom=True
-    )
-    pl.DataFrame({column.name: _as_data(column) for column in frame}).write_csv(
-        file, include_header=False
-    )
+    for number, block in enumerate(blocks):
+        frame, text = with_results(block), io.BytesIO()
+        if number == 0:
+            headers = pl.Series([*block[0].headers, *frame.columns[block[0].cells.width :]])
+            pl.DataFrame([_as_data(headers).to_list()], orient="row").write_csv(
+                text, include_header=False, include_bom=True
+            )
+        pl.DataFrame({column.name: _as_data(column) for column in frame}).write_csv(
+            text, include_header=False
+        )
+        file.write(text.getbuffer())  # Unlike Polars, Python says which error the system gave.
+
+
+def write_parquet(blocks: Iterable[Labeled], file: IO[bytes]) -> None:
+    """Nested columns stay as they came."""
+    frames = (with_results(block, block[0].original) for block in blocks)
+    first = next(frames)
+    sink = _Sink(file)
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        with sink.keeping_errors():
+            yield first
+            yield from frames
+
+    try:
+        register_io_source(source, schema=first.schema).sink_parquet(
+            cast(IO[bytes], sink), compression="snappy", row_group_size=rows_per_block(first)
+        )
+    except Exception as error:
+        raise sink.error or error from None
+
+
+class _Sink(io.RawIOBase):
+    """Polars wraps what our code raises, and so would hide a full disk or a damaged input."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.error: Exception | None = None
+
+    @contextmanager
+    def keeping_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.error = self.error or error
+            raise
+
+    def write(self, data: Any) -> int:
+        with self.keeping_errors():
+            return self._file.write(data)
 
 
 def _as_data(cells: pl.Series) -> pl.Series:
@@ -44,6 +95,8 @@ def _as_data(cells: pl.Series) -> pl.Series:
         return cells
     text = as_text(cells)
     rows = text.str.contains(_FORMULA).arg_true()
+    if rows.is_empty():
+        return text
     rows = rows.filter(~text[rows].str.contains(_HARMLESS))
     return text.clone().scatter(rows, "'" + text[rows]) if len(rows) else text
 
@@ -52,6 +105,11 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path | None]) -> Non
     """Refuse to write over an input, under whatever name or link."""
     kept = [path.stat() for path in inputs if path is not None and path.exists()]
     for target in targets:
+        for folder in filter(Path.is_dir, target.resolve().parents):
+            if any(os.path.samestat(folder.stat(), stat) for stat in kept):
+                raise ValueError(
+                    f"{target} would become part of the input. Choose another with -o."
+                )
         if blocking := next(filter(Path.is_file, target.parents), None):
             raise ValueError(f"{blocking} is a file, not a folder. Choose another with -o.")
         if target.exists() and not target.is_file():
@@ -65,15 +123,36 @@ def write_whole(writers: Mapping[Path, Writer], inputs: Iterable[Path | None]) -
     check_targets(writers, inputs)
     writers = {path.resolve(): write for path, write in writers.items()}  # A link stays a link.
     drafts = {path: path.with_name(f".{path.name}.{secrets.token_hex(4)}") for path in writers}
+    new_folders = {folder for path in writers for folder in path.parents if not folder.exists()}
+    is_complete = False
     try:
         for path, write in writers.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with drafts[path].open("xb") as file:
-                if path.exists():  # A file that was made private stays so.
-                    drafts[path].chmod(path.stat().st_mode)
-                write(file)
+            _write_draft(path, drafts[path], write)
+        is_complete = True
         for path, draft in drafts.items():
             draft.replace(path)
-    finally:
-        for draft in filter(Path.exists, drafts.values()):
-            draft.unlink()
+    except BaseException as error:
+        for path, draft in drafts.items():
+            with suppress(OSError):  # Ctrl-C between two moves must not mix old and new files.
+                if is_complete and not isinstance(error, Exception):
+                    draft.replace(path)
+                draft.unlink()
+        for folder in sorted(new_folders, reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def _write_draft(path: Path, draft: Path, write: Writer) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            if path.exists():  # A file that was made private stays so.
+                draft.chmod(path.stat().st_mode)
+            write(file)
+    except OSError as error:
+        if not error.errno or error.filename not in (None, str(draft)):
+            raise
+        hint = ", so nothing was written. Make room, or choose another place"
+        reason = f"{error.strerror}{hint if error.errno in _NO_ROOM else ''}"
+        raise OSError(error.errno, reason, str(path)) from None
