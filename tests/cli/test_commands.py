@@ -154,7 +154,7 @@ def test_help_has_examples(kentron, command):
 
 def test_every_run_gives_the_same_files_and_loads_no_heavy_library(kentron):
     kentron("cluster shops.csv -o first")
-    unused = {"sklearn", "matplotlib", "pandas", "kentron.algorithms.sites"}
+    unused = {"sklearn", "matplotlib", "pandas", "pyarrow", "kentron.algorithms.sites"}
     unused |= {f"kentron.algorithms.{m.module}" for m in METHODS.values() if m.module != "kmeans"}
     code = f"print({unused} & set(sys.modules))"
     environment = os.environ | {"OMP_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}

@@ -118,7 +118,7 @@ def _frame_of(array: NDArray[Any]) -> pl.DataFrame:
 
 
 def _from_pandas(frame: Any) -> Blocks:
-    """Convert column by column, since Polars would need PyArrow for the text."""
+    """Column by column, since Polars refuses repeated names and cells of mixed types."""
     limits.check_columns(frame.shape[1])
     columns = []
     for _, column in frame.items():

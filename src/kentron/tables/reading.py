@@ -6,21 +6,22 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kentron.tables import delimited, frames, parquet
+from kentron.tables import delimited, frames
 from kentron.tables.layout import Layout
 from kentron.tables.limits import check_bytes, check_shape
 from kentron.tables.table import Blocks, Grid, Reading, Table
-from kentron.tables.unpacking import ZIP, first_bytes, plain_file
+from kentron.tables.unpacking import ZIP, first_bytes, is_parquet, plain_file
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _JSON = r"""\s*(\[\s*|(?:(?:#|//|`).*\s+)*)\{\s*["']"""
 # The modules whose errors mean that a file's bytes are not what their format calls for.
-_DECODERS = re.compile("gzip|isal|lzma|zlib|zstd|zipfile|polars")
+_DECODERS = re.compile("gzip|isal|lzma|zlib|zstd|zipfile|polars|pyarrow")
 
 
 @dataclass(frozen=True)
@@ -59,15 +60,19 @@ def open_table(source: Any, reading: Reading) -> Source:
     path = None if source == "-" else Path(source).expanduser()
     name = "standard input" if path is None else path.name or path.resolve().name
     with _faults_of(name):
-        is_folder = path is not None and path.is_dir()
-        files = parquet.files_in(path) if path and is_folder else [plain_file(path)]
+        folder = path if path is not None and path.is_dir() else None
+        files = _parquet().files_in(folder) if folder else [plain_file(path)]
         stamps = {file: _stamp(file) for file in files if isinstance(file, Path)}
         start = first_bytes(files[0])
-        is_parquet = is_folder or parquet.begins(start)
+        as_parquet = folder is not None or is_parquet(start)
         if reading.sheet is not None and not start.startswith((ZIP, _OLD_EXCEL)):
             raise ValueError("The file is not a spreadsheet, so leave out --sheet.")
-        read = parquet.read(files, is_folder) if is_parquet else _open(files[0], start, reading)
-    return Source(read, reading, name, path, is_parquet, stamps)
+        read = _parquet().read(files, folder) if as_parquet else _open(files[0], start, reading)
+    return Source(read, reading, name, path, as_parquet, stamps)
+
+
+def _parquet() -> Any:
+    return import_module("kentron.tables.parquet")  # Other formats need not wait for PyArrow.
 
 
 def read_table(source: Any, reading: Reading) -> Table:
@@ -117,11 +122,12 @@ def _stamp(path: Path) -> object:
 def _faults_of(name: str) -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
     except Exception as error:
-        is_damage = isinstance(error, EOFError | OSError) or _DECODERS.search(str(type(error)))
-        if getattr(error, "errno", None) or not is_damage:  # The system's own message says more.
-            raise
-        cause = str(error).partition("\n")[0]
-        raise ValueError(f"{name} is damaged or cut short ({cause}). Save it again.") from None
+        if getattr(error, "errno", None) or isinstance(error, MemoryError):
+            raise  # The system's own message says more.
+        if isinstance(error, EOFError | OSError) or _DECODERS.search(str(type(error))):
+            cause = str(error).partition("\n")[0]
+            raise ValueError(f"{name} is damaged or cut short ({cause}). Save it again.") from None
+        if isinstance(error, ValueError):
+            raise ValueError(f"{name}: {error}") from None
+        raise

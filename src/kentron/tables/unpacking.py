@@ -52,6 +52,10 @@ def plain_file(path: Path | None) -> os.PathLike[str]:
     return _unzipped(plain) if first_bytes(plain).startswith(ZIP) else plain
 
 
+def is_parquet(start: bytes) -> bool:
+    return start.startswith(b"PAR1") and b"\0" in start
+
+
 def first_bytes(path: os.PathLike[str]) -> bytes:
     with open(path, "rb") as file:
         return file.read(1024)

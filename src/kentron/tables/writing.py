@@ -4,23 +4,22 @@ import errno
 import io
 import os
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from kentron.tables.columns import as_text
-from kentron.tables.frames import rows_per_block
 from kentron.tables.table import Table, unique_names
 
 Writer = Callable[[IO[bytes]], object]
 Labeled = tuple[Table, pl.DataFrame]  # A block, and the results of its records.
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_FORMULA = r"^(?:[\t\r]|\s*[-+=@\u{FF0B}\u{FF0D}\u{FF1D}\u{FF20}])"
+# A sign before nothing but digits and points is common, and is let through at once.
+_FORMULA = r"^(?:[\t\r]|\s*(?:[-+][0-9.]*[^0-9.]|[=@\u{FF0B}\u{FF0D}\u{FF1D}\u{FF20}]))"
 _HARMLESS = r"^\s*(?:-+|[-+] ?\p{Sc}? ?[.,]?[0-9][0-9.,'\s]*(?:[eE][-+]?[0-9]+)? ?[%\p{Sc}]?)\s*$"
 
 
@@ -52,41 +51,9 @@ def write_csv(blocks: Iterable[Labeled], file: IO[bytes]) -> None:
 
 def write_parquet(blocks: Iterable[Labeled], file: IO[bytes]) -> None:
     """Nested columns stay as they came."""
-    frames = (with_results(block, block[0].original) for block in blocks)
-    first = next(frames)
-    sink = _Sink(file)
+    from kentron.tables import parquet
 
-    def source(*_: object) -> Iterator[pl.DataFrame]:
-        with sink.keeping_errors():
-            yield first
-            yield from frames
-
-    try:
-        register_io_source(source, schema=first.schema).sink_parquet(
-            cast(IO[bytes], sink), compression="snappy", row_group_size=rows_per_block(first)
-        )
-    except Exception as error:
-        raise sink.error or error from None
-
-
-class _Sink(io.RawIOBase):
-    """Polars wraps what our code raises, and so would hide a full disk or a damaged input."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self.error: Exception | None = None
-
-    @contextmanager
-    def keeping_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self.error = self.error or error
-            raise
-
-    def write(self, data: Any) -> int:
-        with self.keeping_errors():
-            return self._file.write(data)
+    parquet.write((with_results(block, block[0].original) for block in blocks), file)
 
 
 def _as_data(cells: pl.Series) -> pl.Series:
