@@ -65,7 +65,12 @@ def first_call():
 
 def scaling():
     heading("Scaling, over twenty steps", "Data", "Two threads against one", "Ten times the rows")
-    for n, d, k in (2_000_000, 2, 100), (2_000_000, 16, 10), (400_000, 128, 256):
+    for n, d, k in (
+        (2_000_000, 2, 100),
+        (2_000_000, 16, 10),
+        (16_000_000, 16, 10),
+        (400_000, 128, 256),
+    ):
         X = mixture(n, d, k).astype(np.float32)
         model = partial(KMeans, k, init=X[:k], max_iter=20, tol=0)
         one, two = model(n_jobs=1).fit, model(n_jobs=2).fit

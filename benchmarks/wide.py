@@ -15,14 +15,23 @@ from benchmarks.harness import cases, heading, ms, race, row, summarize
 from benchmarks.lloyd import STEPS, fit_estimator, fit_faiss
 from kentron import KMeans, kmeans_plusplus
 from kentron.algorithms.kmeans import predict
+from kentron.algorithms.sample import seedbed_for, stand_in
+from kentron.algorithms.search import AUTO
+from kentron.algorithms.seeding import plus_plus
+from kentron.backends.local import as_points
 
 SHAPES = [(50_000, 768, 1024), (200_000, 384, 4096), (60_000, 784, 10)]
 
 
-def fit_super(X, k):
+def fit_super(X, k, steps=STEPS):
     """It takes no starting centers, but draws random rows too."""
     whole = {"sampling_fraction": 1.0, "max_points_per_cluster": len(X), "hierarchical": False}
-    return SuperKMeans(k, X.shape[1], iters=STEPS, early_termination=False, **whole).train(X)
+    return SuperKMeans(k, X.shape[1], iters=steps, early_termination=False, **whole).train(X)
+
+
+def seed_as_a_fit_does(X, k):
+    rows, random = as_points(X, n_clusters=k), np.random.RandomState(0)
+    plus_plus(seedbed_for(stand_in(rows, k, AUTO.sample, random), k, random), k, random)
 
 
 def embeddings():
@@ -55,14 +64,16 @@ def dense(name, X, k):
     if X.size * k < 1e11:  # above this they take minutes
         fits["scikit-learn"] = partial(fit_estimator, cluster.KMeans, X, start)
         fits["faiss"] = partial(fit_faiss, X, start)
-    seeding = partial(kmeans_plusplus, X, k, random_state=0)
-    seconds, found = race({**fits, "seeding": seeding}, rounds=1)
-    seeded = ms(seconds.pop("seeding"))
+    seedings = {"default": partial(seed_as_a_fit_does, X, k), "all": partial(kmeans_plusplus, X, k)}
+    seconds, found = race(fits | seedings, rounds=1)
+    seeded = [ms(seconds.pop(name)) for name in seedings]
     ours, model = seconds.pop("Kentron"), found["Kentron"]
     peer = min(seconds, key=seconds.get)
-    quality = model.inertia_ / predict(X, found["SuperKMeans"]).inertia
+    # Its own start shows only in its first step, so go on from there.
+    level = KMeans(k, init=fit_super(X, k, 1), max_iter=STEPS - 1, tol=0).fit(X)
+    quality = level.inertia_ / predict(X, found["SuperKMeans"]).inertia
     times = ms(ours), f"{peer}, {ms(seconds[peer])}", f"{seconds[peer] / ours:.1f}x"
-    row(name, *times, model.n_iter_, f"{quality:.4f}", seeded)
+    row(name, *times, model.n_iter_, f"{quality:.4f}", *seeded)
     return seconds[peer] / ours
 
 
@@ -88,8 +99,8 @@ def run():
         KMeans(2, init=np.full((2, 9), [[0], [9]])).fit(warm_up)
     for k in 2, 40:
         kmeans_plusplus(np.eye(2000, dtype=np.float32), k)
-    columns = "Kentron", "Fastest peer", "Ratio", "Steps", "Inertia / SuperKMeans's", "k-means++"
-    heading("Twenty steps on wide float32 rows", "Data", *columns)
+    columns = "Kentron", "Fastest peer", "Ratio", "Steps", "Inertia / SuperKMeans's"
+    heading("Twenty steps on wide float32 rows", "Data", *columns, "Seeding", "On all rows")
     inputs = chain(embeddings(), cases(SHAPES))
     summarize([dense(name, X.astype(np.float32), k) for name, X, k in inputs])
     text()

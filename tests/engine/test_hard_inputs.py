@@ -184,6 +184,29 @@ def test_reordered_columns_are_refused():
         KMeans(2).fit(frame).predict(frame[["b", "a"]])
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("d", "k"), [(1, 2), (3, 5), (100, 60)])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_predict_finds_one_bad_value_anywhere(value, d, k, dtype):
+    X = np.random.default_rng(0).normal(size=(700, d)).astype(dtype)
+    model = KMeans(k, init=X[:k], max_iter=1).fit(X)
+    for row in 0, 23, 64, 350, 699:
+        bad = X.copy()
+        bad[row, -1] = value
+        for ask in model.predict, model.score:
+            with pytest.raises(ValueError, match=f"row {row}, column {d - 1}"):
+                ask(bad)
+
+
+def test_predict_rescales_for_one_huge_row_and_for_tiny_centers():
+    model = KMeans(2)
+    model.cluster_centers_ = np.array([[0.0], [1e150]])
+    X = np.vstack([np.arange(99.0)[:, None], [[1e160]]])
+    assert model.predict(X).tolist() == [0] * 99 + [1]
+    model.cluster_centers_ = np.array([[2e-200], [1e-200]])
+    assert model.predict([[0.0]]).tolist() == [1]
+
+
 def test_a_model_rebuilt_from_its_centers_predicts():
     model = KMeans(2)
     model.cluster_centers_ = column(1, 12)

@@ -8,7 +8,7 @@ import numpy as np
 from kentron.backends.points import Array, Points, Totals
 from kentron.kernels.assignment import Assignment
 from kentron.kernels.jit import kernel, portable
-from kentron.kernels.memory import empty, zeros
+from kentron.kernels.memory import empty, uncounted, zeros
 
 # Why a run ended.
 GOING, NO_ROW_MOVED, SMALL_SHIFT = range(3)
@@ -53,7 +53,7 @@ def lloyd(points: Points, centers: Array, stop: Stop, watch: Watch) -> Run:
 @kernel
 def lloyd_in_memory(points: Assignment, centers: Array, stop: Stop) -> Run:
     """The same loop in one compiled call. On small data, Python's part of a step is the larger."""
-    return lloyd(points, centers, stop, unwatched)
+    return lloyd(uncounted(points), centers, stop, unwatched)
 
 
 @portable

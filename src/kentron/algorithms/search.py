@@ -22,6 +22,7 @@ from kentron.backends.points import Array, Totals
 from kentron.kernels.assignment import new_assignment
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inner, kernel, portable
+from kentron.kernels.memory import uncounted
 
 LEAST_GAIN = 1e-4
 
@@ -29,6 +30,7 @@ _STEPS_IN, _STEPS_OUT = 5, 30
 _CALM = 1e-2  # a run ends once a step's shifts are worth less than this share of the cost
 _NOISE = 0.4  # after the first round, the share of each ranking that is left to chance
 _HARTIGAN_STEPS = 3  # what one pass of Hartigan's moves costs
+_FEW_DISTANCES = 8192  # in a step; below this, a second round gains little and costs a third
 _POPULATION, _GENERATIONS_PER_CLUSTER, _CHILD_DEPTH = 12, 5, 4
 
 
@@ -70,6 +72,8 @@ def improve(
     """
     dice = np.array([random.random_sample() * 2**53], np.int64)
     n = rows.shape[0]
+    if effort is AUTO and n * k < _FEW_DISTANCES:
+        effort = effort._replace(rounds=1)
     step_work = k * (rows.data.rows.values.size + 8 * n)
     steps = effort.full_steps * (n_all_rows or n) / n + effort.free_work / step_work
     found = rows.run(_search, rows.data, centers, k, k, effort, steps, dice)
@@ -99,6 +103,7 @@ def _breed(
 def _search(
     data: Data, centers: Array, k: int, deepest: int, effort: Effort, steps: float, dice: Array
 ) -> Found:
+    data = uncounted(data)
     best, least, tol = centers, np.inf, _CALM / k
     depth = rounds = 0
     while True:

@@ -6,12 +6,12 @@ import numpy as np
 
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Seeding
-from kentron.kernels.coarse_seeds import new_coarse_seeds, pays_for_seeding
+from kentron.kernels.coarse_seeds import coarse_space, new_coarse_seeds, pays_for_seeding
 from kentron.kernels.data import Data
 from kentron.kernels.dense import Dense
 from kentron.kernels.jit import kernel, portable
 from kentron.kernels.memory import empty
-from kentron.kernels.seeds import new_seeds
+from kentron.kernels.seeds import new_seeds, seed_space
 
 
 def plus_plus(
@@ -20,12 +20,11 @@ def plus_plus(
     """The indices of `k` rows, by greedy k-means++ (Arthur and Vassilvitskii, 2007)."""
     n_trials = n_trials or 2 + int(math.log(k))
     uniforms = random.random_sample(1 + (k - 1) * n_trials)
-    coarse = (
-        rows.keep_margins and isinstance(rows.data.rows, Dense) and pays_for_seeding(rows.shape, k)
-    )
-    return rows.run(
-        _plus_plus_screened if coarse else _plus_plus_in_memory, rows.data, uniforms, k, n_trials
-    )
+    space = seed_space(rows.shape[0], n_trials, rows.allocate)
+    if rows.keep_margins and isinstance(rows.data.rows, Dense) and pays_for_seeding(rows.shape, k):
+        copy = coarse_space(rows.shape, rows.allocate)
+        return rows.run(_plus_plus_screened, rows.data, *space, *copy, uniforms, k)
+    return rows.run(_plus_plus_in_memory, rows.data, *space, uniforms, k)
 
 
 @portable
@@ -46,13 +45,18 @@ def greedy_plus_plus(seeding: Seeding, uniforms: Array, k: int, n_trials: int) -
 
 
 @kernel
-def _plus_plus_in_memory(data: Data, uniforms: Array, k: int, n_trials: int) -> Array:
-    return greedy_plus_plus(new_seeds(data, n_trials), uniforms, k, n_trials)
+def _plus_plus_in_memory(
+    data: Data, nearest: Array, gainers: Array, uniforms: Array, k: int
+) -> Array:
+    return greedy_plus_plus(new_seeds(data, nearest, gainers), uniforms, k, len(gainers))
 
 
 @kernel
-def _plus_plus_screened(data: Data, uniforms: Array, k: int, n_trials: int) -> Array:
-    return greedy_plus_plus(new_coarse_seeds(data, data.rows, n_trials), uniforms, k, n_trials)
+def _plus_plus_screened(
+    data: Data, nearest: Array, gainers: Array, words: Array, facts: Array, uniforms: Array, k: int
+) -> Array:
+    seeds = new_coarse_seeds(new_seeds(data, nearest, gainers), data.rows, words, facts)
+    return greedy_plus_plus(seeds, uniforms, k, len(gainers))
 
 
 def random_rows(rows: LocalRows, k: int, random: np.random.RandomState) -> Array:

@@ -59,7 +59,7 @@ class Nearby(Store):
         return run_errand(errand, pool, self.units, self._n_jobs, self._blocks)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Blocks(Rows):
     store: Store
     result: Finish

@@ -8,8 +8,8 @@ import dask.array as da
 import numpy as np
 
 from kentron.backends.checks import check_shape
-from kentron.backends.local import as_points
 from kentron.backends.points import Array, Nearest
+from kentron.backends.queries import LocalQueries
 from kentron.backends.rows import Queries
 
 
@@ -115,10 +115,10 @@ def _ask(
     try:
         # One thread, since Dask runs a task on each of its own.
         reach = np.abs(centers).max()
-        rows = as_points(X, weights, n_clusters=len(centers), reach=reach, n_jobs=1, narrow=True)
+        rows = LocalQueries(X, weights, n_clusters=len(centers), reach=reach, n_jobs=1, narrow=True)
+        return question(rows, centers)
     except ValueError as error:
         raise ValueError(f"In block {number}: {error}") from None
-    return question(rows, rows.inward(centers))
 
 
 def _labels(rows: Queries, centers: Array) -> Array:

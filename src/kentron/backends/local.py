@@ -10,7 +10,7 @@ import numpy as np
 from kentron.backends import scratch, threads
 from kentron.backends.checks import as_matrix, check_weights, is_sparse, refuse_non_finite
 from kentron.backends.points import Array, Count, Nearest, Totals
-from kentron.backends.rows import Extent, Queries, Rows, Units
+from kentron.backends.rows import LEAST_SPREAD, Extent, Rows, Units
 from kentron.kernels import assignment
 from kentron.kernels.crew import Crew
 from kentron.kernels.data import Data, block_size
@@ -26,8 +26,8 @@ _NO_WEIGHTS = np.zeros(0)
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-@dataclass(frozen=True, slots=True)
-class LocalRows(Rows, Queries):
+@dataclass(slots=True)
+class LocalRows(Rows):
     matrix: Any  # in the user's units
     data: Data
     keep_margins: bool
@@ -74,18 +74,18 @@ class LocalRows(Rows, Queries):
         return LocalPoints(self, assignment.Assignment(self.data, labeling, ledger))
 
     def census(self, centers: Array) -> "LocalCensus":
-        return LocalCensus(self, self._label(centers))
+        return LocalCensus(self, self.label(centers)[0])
 
     def labels(self, centers: Array) -> Array:
-        return self._label(centers).labels.view(np.int32)
+        return self.label(centers)[0].labels.view(np.int32)
 
     def nearest(self, centers: Array) -> Nearest:
-        return self.result(self._label(centers))
+        return self.result(self.label(centers)[0])
 
-    def _label(self, centers: Array) -> Labeling:
+    def label(self, centers: Array) -> tuple[Labeling, bool]:
+        """Also, whether any row was far enough out to be suspect."""
         labeling = self._new_labeling(len(centers), 0, 0)
-        self.run(sweep, self.data, labeling, centers, False)
-        return labeling
+        return labeling, self.run(sweep, self.data, labeling, centers, False)
 
     def _new_labeling(self, k: int, n_margins: int, n_moves: int) -> Labeling:
         allocate = scratch.allocate if scratch.is_mapped(self.matrix) else np.zeros
@@ -185,17 +185,18 @@ def as_points(
     precompute: bool | str = "auto",
     narrow: bool = False,
     units: Units | None = None,
+    glance: bool = False,
 ) -> LocalRows:
     """Check `X` and its weights, and make them ready for about `n_clusters` centers.
 
     `reach` is the largest magnitude in any given centers. The input is never written to, and a
     C-ordered float array is not copied. Nor is one of uint8 or float16 with `narrow`, which is for
     callers whose kernels all read the rows through `Dense`. A block of a larger whole is given its
-    `units`, and may weigh nothing.
+    `units`, and may weigh nothing. With `glance`, only a few values may be checked: see `label`.
     """
     matrix = as_matrix(X, narrow=narrow)
     n_rows, crew = matrix.shape[0], hire_for(matrix, n_clusters, n_jobs)
-    rows, largest, spread = _frame(matrix, 0, crew)
+    rows, largest, spread = _frame(matrix, 0, crew, glance)
     if math.isnan(largest):
         refuse_non_finite(matrix)
     weights, heaviest = _NO_WEIGHTS, 1.0
@@ -242,26 +243,27 @@ def _result_type(values: Any) -> np.dtype[Any]:
 
 
 def _values(matrix: Any) -> Array:
-    return matrix.data[: matrix.nnz] if is_sparse(matrix) else matrix
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data[: matrix.nnz]
 
 
-def _frame(matrix: Any, exponent: int, crew: Crew) -> tuple[Dense | Csr, float, float]:
+def _frame(
+    matrix: Any, exponent: int, crew: Crew, glance: bool = False
+) -> tuple[Dense | Csr, float, float]:
     """The rows as the kernels take them, their largest magnitude, and their typical spread."""
-    n_rows, n_columns = matrix.shape
-    values = _values(matrix)
+    (n_rows, n_columns), values = matrix.shape, _values(matrix)
     if exponent:
         out = scratch.allocate(values.shape, np.float64) if scratch.is_mapped(values) else None
         values = np.ldexp(values, exponent, out=out, dtype=np.float64)
     values = _read_only(values.view(np.uint16) if values.dtype == np.float16 else values)
-    decoded = np.promote_types(values.dtype, np.float32)
+    decoded, most = (np.float64, 1022) if values.itemsize == 8 else (np.float32, 126)
     table = values if values.ndim == 2 else values[:, None]
     origin = np.zeros(table.shape[1] + 3, decoded)
-    largest, spread = threads.run(crew, survey, crew, table, origin)
-    if is_sparse(matrix) or not 0 < spread < math.inf:
+    enough = LEAST_SPREAD if glance and values is table else math.inf
+    largest, spread = threads.run(crew, survey, crew, table, origin, enough)
+    if values is not table or not 0 < spread < math.inf:
         spread = largest
-    most = np.finfo(decoded).maxexp - 2
-    scale = decoded.type(2.0 ** min(max(-math.frexp(spread)[1], -most), most))
-    if not is_sparse(matrix):
+    scale: Any = decoded(2.0 ** min(max(-math.frexp(spread)[1], -most), most))
+    if values is table:
         return Dense(values, n_rows, n_columns, n_columns, origin, scale), largest, spread
     columns, starts = _read_only(matrix.indices), _read_only(matrix.indptr)
     depth = int(np.diff(starts).max())
@@ -271,5 +273,5 @@ def _frame(matrix: Any, exponent: int, crew: Crew) -> tuple[Dense | Csr, float, 
 def _read_only(array: Array) -> Array:
     """A view that no kernel can write to. It also spares read-only input a compilation."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

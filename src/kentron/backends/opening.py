@@ -6,6 +6,7 @@ import numpy as np
 
 from kentron.backends.checks import check_shape, invalid, is_dask
 from kentron.backends.local import as_points
+from kentron.backends.queries import LocalQueries
 from kentron.backends.rows import Queries, Rows
 
 
@@ -44,4 +45,4 @@ def open_queries(X: Any, sample_weight: Any, device: Any = None, **options: Any)
         from kentron.backends.lazy import LazyRows
 
         return LazyRows(X, sample_weight)
-    return as_points(X, sample_weight, **options)
+    return LocalQueries(X, sample_weight, **options)

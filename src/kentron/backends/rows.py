@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from kentron.backends.local import LocalRows
 
 # Values up to 2^460 and weights up to 2^30 leave sums of squares room in float64.
-_LARGEST_EXPONENT, _LEAST_SPREAD, _WEIGHT_EXPONENT = 460, 2.0**-300, 30
+_LARGEST_EXPONENT, LEAST_SPREAD, _WEIGHT_EXPONENT = 460, 2.0**-300, 30
 
 
 class Units(NamedTuple):
@@ -35,13 +35,13 @@ class Extent(NamedTuple):
         """Those that suit these rows, and centers of magnitudes up to `reach`."""
         refuse_no_weight(self.heaviest)
         exponent, largest = 0, max(self.largest, reach)
-        if largest > 2.0**_LARGEST_EXPONENT or 0 < (self.spread or largest) < _LEAST_SPREAD:
+        if largest > 2.0**_LARGEST_EXPONENT or 0 < (self.spread or largest) < LEAST_SPREAD:
             exponent = _LARGEST_EXPONENT - math.frexp(largest)[1]
         size = math.frexp(self.heaviest)[1]
         return Units(exponent, -size if abs(size) > _WEIGHT_EXPONENT else 0)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Rows(ABC):
     """All that a fit needs. Row numbers, centers and totals are NumPy arrays on every back end."""
 

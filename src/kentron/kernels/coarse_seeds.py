@@ -4,6 +4,7 @@ Most rows are nearer to a seed than to any candidate. An 8-bit copy of the rows 
 nearly all of them, and only the rest are read in full. The costs come out the same to the bit.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,10 @@ from kentron.kernels.data import MAX_BLOCK, Data
 from kentron.kernels.dense import Dense, run_of_rows
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.measure import distance_space
-from kentron.kernels.memory import Array, empty, private, stack
+from kentron.kernels.memory import Array, private, stack
 from kentron.kernels.panels import PANEL, count_panels
 from kentron.kernels.screen import Batch, least_squared_distance, pad_due, relative_error
-from kentron.kernels.seeds import Seeds, Trial, book_tile, copy_rows, new_seeds, new_trial
+from kentron.kernels.seeds import Seeds, Trial, book_tile, copy_rows, new_trial
 from kentron.kernels.simd import (
     EXACT_LANES,
     LANES,
@@ -70,13 +71,20 @@ class CoarseSeeds(NamedTuple):
         self.seeds.accept(trial, candidate)
 
 
+def coarse_space(shape: tuple[int, int], allocate: Callable[..., Array]) -> tuple[Array, Array]:
+    """The `words` and `facts` of `CoarseSeeds`."""
+    n_tiles, n_words = -(-shape[0] // LANES), -(-shape[1] // 4)
+    return allocate((n_tiles, n_words * LANES), np.int32), allocate(
+        (n_tiles, 3 * LANES), np.float32
+    )
+
+
 @portable
-def new_coarse_seeds(data: Data, rows: Any, n_candidates: int) -> CoarseSeeds:
-    n_tiles, size = (data.rows.n_rows + LANES - 1) // LANES, data.rows.tile_size(LANES)
-    words, facts = empty((n_tiles, size // 4), np.int32), empty((n_tiles, 3 * LANES), np.float32)
-    tiles = private(data.crew.size, size, np.float32)
+def new_coarse_seeds(seeds: Seeds, rows: Any, words: Array, facts: Array) -> CoarseSeeds:
+    data = seeds.data
+    tiles = private(data.crew.size, rows.tile_size(LANES), np.float32)
     share(data.crew, data.n_blocks, _round_block, (data, rows, words, facts, tiles))
-    return CoarseSeeds(new_seeds(data, n_candidates), rows, words, facts)
+    return CoarseSeeds(seeds, rows, words, facts)
 
 
 @inner

@@ -44,7 +44,14 @@ class Dense(NamedTuple):
             out[to, j] = decode(item(self.values, row * self.n_columns + j))
 
     @inline
-    def add_difference(self, row: int, anchor: int, weight: float, sums: Array, at: int) -> float:
+    def spare_size(self) -> int:
+        """Of the scratch space that `add_difference` needs."""
+        return 0
+
+    @inline
+    def add_difference(
+        self, row: int, anchor: int, weight: float, sums: Array, at: int, spare: Array
+    ) -> float:
         """Add `weight * (row - anchor)` to the flat `sums` from `at`; return its squared length."""
         X, d = self.values, self.n_columns
         x, a = row * d, anchor * d

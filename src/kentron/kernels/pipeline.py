@@ -36,16 +36,17 @@ class _RecordModel(models.TupleModel):
     def traverse(self, builder: Any) -> list[Any]:
         """Straight to the references that need counting."""
         return [
-            (kind, partial(builder.extract_value, idx=path)) for kind, path in _owners(self.fe_type)
+            (kind, partial(builder.extract_value, idx=path)) for kind, path in owners(self.fe_type)
         ]
 
 
-def _owners(kind: Any, *path: int) -> Iterator[tuple[Any, list[int]]]:
+def owners(kind: Any, *path: int) -> Iterator[tuple[Any, list[int]]]:
+    """The counted references in a value: the type of each, and the path to it."""
     if isinstance(kind, types.Array):
         yield types.MemInfoPointer(kind.dtype), [*path, 0]
     elif isinstance(kind, types.BaseTuple):
         for place, member in enumerate(kind):
-            yield from _owners(member, *path, place)
+            yield from owners(member, *path, place)
 
 
 def _model_named_tuple(manager: Any, kind: Any) -> Any:

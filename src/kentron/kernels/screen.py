@@ -112,12 +112,13 @@ def judge(best: Any, second: Any, lengths: Any, error: float) -> tuple[Any, Any]
     """For each lane: its margin, and the limit on the score for `settle`.
 
     A positive margin is a lower bound on how much farther than the best every other center is.
+    That of a row out of range is minus infinity.
     """
     slack, nothing = lengths * error + _UNDERFLOW, splat(np.float32(0), LANES)
     upper = (best + lengths + slack) * (1 / (1 - error))
     lower = least_squared_distance(second, lengths, error)
     in_range = upper + lengths < _IN_RANGE
-    margin = where(in_range, sqrt(lower) - sqrt(upper), nothing)
+    margin = where(in_range, sqrt(lower) - sqrt(upper), nothing - np.inf)
     return margin, where(in_range, upper * (1 + error) + slack - lengths, nothing + np.inf)
 
 

@@ -4,6 +4,7 @@ A row's cost is its weight times its squared distance to the nearest seed. These
 differences, so the draws do not depend on the data's offset or range.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,14 +83,20 @@ class Seeds(NamedTuple):
         share(self.data.crew, self.data.n_blocks, _accept_block, (self, trial, candidate))
 
 
+def seed_space(
+    n_rows: int, n_candidates: int, allocate: Callable[..., Array]
+) -> tuple[Array, Array]:
+    """The `nearest` and `gainers` of `Seeds`."""
+    n_tiles = -(-n_rows // LANES) * (LANES // EXACT_LANES)
+    nearest = allocate(n_tiles * EXACT_LANES, np.float64)
+    nearest[n_rows:] = 0
+    return nearest, allocate((n_candidates, n_tiles), np.uint32)
+
+
 @portable
-def new_seeds(data: Data, n_candidates: int) -> Seeds:
+def new_seeds(data: Data, nearest: Array, gainers: Array) -> Seeds:
     """With no seeds yet, every row is infinitely far, and its cost in a draw is its weight."""
-    n_tiles = (data.rows.n_rows + LANES - 1) // LANES * (LANES // EXACT_LANES)
-    nearest, block_costs = (
-        zeros(n_tiles * EXACT_LANES, np.float64),
-        zeros(data.n_blocks, np.float64),
-    )
+    block_costs = zeros(data.n_blocks, np.float64)
     for block in range(data.n_blocks):
         start, stop = data.span(block)
         weight = 0.0
@@ -97,7 +104,7 @@ def new_seeds(data: Data, n_candidates: int) -> Seeds:
             nearest[np.uintp(row)] = np.inf
             weight += data.weight(row)
         block_costs[block] = weight
-    return Seeds(data, nearest, block_costs, empty((n_candidates, n_tiles), np.uint32))
+    return Seeds(data, nearest, block_costs, gainers)
 
 
 @inner

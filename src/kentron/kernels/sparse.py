@@ -47,23 +47,29 @@ class Csr(NamedTuple):
         for p in range(self.starts[row], self.starts[row + 1]):
             out[to, self.columns[p]] = self.values[p]
 
+    @inline
+    def spare_size(self) -> int:
+        return self.n_columns
+
     @inner
-    def add_difference(self, row: int, anchor: int, weight: float, sums: Array, at: int) -> float:
-        p, p_end = np.intp(self.starts[row]), self.starts[row + 1]
-        q, q_end = np.intp(self.starts[anchor]), self.starts[anchor + 1]
-        squared, last = 0.0, len(self.values) - 1
-        while p < p_end or q < q_end:
-            in_row = max(np.intp(item(self.columns, min(p, last))), (p >= p_end) * self.n_columns)
-            in_anchor = max(
-                np.intp(item(self.columns, min(q, last))), (q >= q_end) * self.n_columns
-            )
-            # No branch on which comes first: that would be a coin toss.
-            from_row, from_anchor = in_row <= in_anchor, in_anchor <= in_row
-            x, a = item(self.values, min(p, last)), item(self.values, min(q, last))
-            step = np.float64(x) * from_row - np.float64(a) * from_anchor
-            p, q = p + from_row, q + from_anchor
-            sums[np.uintp(at + min(in_row, in_anchor))] += step * weight
+    def add_difference(
+        self, row: int, anchor: int, weight: float, sums: Array, at: int, spare: Array
+    ) -> float:
+        """Through a dense copy of the anchor: a merge of the two would wait on each comparison."""
+        squared, columns = 0.0, self.columns
+        for p in range(self.starts[row], self.starts[row + 1]):
+            spare[np.uintp(item(columns, p))] = 0
+        for q in range(self.starts[anchor], self.starts[anchor + 1]):
+            spare[np.uintp(item(columns, q))] = item(self.values, q)
+        for p in range(self.starts[row], self.starts[row + 1]):
+            column = np.intp(item(columns, p))
+            step, spare[np.uintp(column)] = item(self.values, p) - item(spare, column), 0
+            sums[np.uintp(at + column)] += step * weight
             squared += step * step
+        for q in range(self.starts[anchor], self.starts[anchor + 1]):
+            column = np.intp(item(columns, q))
+            sums[np.uintp(at + column)] -= item(spare, column) * weight
+            squared += item(spare, column) * item(spare, column)
         return squared
 
     @portable

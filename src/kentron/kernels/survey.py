@@ -12,15 +12,20 @@ _SAMPLE = 15
 
 
 @kernel
-def survey(crew: Crew, values: Array, origin: Array) -> tuple[float, float]:
+def survey(crew: Crew, values: Array, origin: Array, enough: float) -> tuple[float, float]:
     """Return the largest magnitude (NaN unless all are finite) and the typical spread of the rows.
 
-    `origin` gets each column's median over a few rows, which outliers do not move.
+    `origin` gets each column's median over a few rows, which outliers do not move. If those
+    rows have `enough` spread, and less than its inverse, no others are read, and the spread
+    stands in for the largest magnitude.
     """
+    spread = _find_origin(values, origin)
+    if enough <= spread < 1 / enough:
+        return spread, spread
     n_runs = (values.size + _RUN - 1) // _RUN
     peaks = empty(n_runs, np.float64)
     share(crew, n_runs, _find_peak, (values, peaks))
-    return _largest(peaks, n_runs), _find_origin(values, origin)
+    return _largest(peaks, n_runs), spread
 
 
 @inner

@@ -53,16 +53,21 @@ def new_labeling(data: Data, k: int, keep_margins: bool) -> Labeling:
 
 
 @kernel
-def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) -> None:
-    """With `record_moves`, the labels must be those of the last sweep, or have a NaN margin."""
+def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) -> bool:
+    """Return whether a row was out of the screen's range, as one that is not finite is.
+
+    With `record_moves`, the labels must be those of the last sweep, or have a NaN margin.
+    """
     movers = find_movers(
         data, labeling.centers, centers, record_moves and len(labeling.margins) > 0
     )
     shrink = empty(len(centers), np.float32)
     _follow(labeling.centers, centers, data.rows.scale, shrink)
-    scan = new_scan(data, centers)
-    job = (data, labeling, shrink, scan, movers, scan_space(data, scan), record_moves)
+    scan, strayed = new_scan(data, centers), stack(1, np.uint8)
+    strayed[0] = False
+    job = (data, labeling, shrink, scan, movers, scan_space(data, scan), record_moves, strayed)
     share(data.crew, data.n_blocks, _sweep_block, job)
+    return strayed[0] != 0
 
 
 @inner
@@ -91,6 +96,7 @@ def _sweep_block(
     movers: Movers,
     spaces: Any,
     record: bool,
+    strayed: Array,
 ) -> None:
     rows, labels, margins = data.rows, labeling.labels, labeling.margins
     tiles, words, scores = spaces
@@ -109,6 +115,8 @@ def _sweep_block(
             if not find_nearest(rows, batch, in_use, scan, space, coarse, new, lanes):
                 coarse = False  # eight bits cannot tell these centers apart
                 continue
+            if bits(load(lanes, 0, LANES) == np.float32(-np.inf)) != 0:
+                strayed[0] = True
             for lane in range(LANES if stage == 0 else 0):
                 row = batch.row(lane)
                 own = item(labels, row)

@@ -66,7 +66,9 @@ def tally(data: Data, labeling: Labeling, ledger: Ledger, afresh: bool) -> Total
         n_parts = max(1, min(n_parts, data.n_blocks, _MAX_PARTS))
         parts = private(n_parts - 1, ledger.sums.size, np.float64)
         part_counts = private(n_parts - 1, k, np.intp)
-        share(data.crew, n_parts, _book_part, (data, labeling, ledger, parts, part_counts, afresh))
+        spares = private(data.crew.size, rows.spare_size(), np.float64)
+        job = (data, labeling, ledger, parts, part_counts, spares, afresh)
+        share(data.crew, n_parts, _book_part, job)
         _add_parts(ledger, parts, part_counts)
         if _read_ledger(data, ledger, labeling.centers, totals) or afresh:
             return totals
@@ -118,6 +120,7 @@ def _book_part(
     ledger: Ledger,
     parts: Array,
     part_counts: Array,
+    spares: Array,
     afresh: bool,
 ) -> None:
     """The first part books straight into the ledger."""
@@ -126,31 +129,30 @@ def _book_part(
         sums, counts = parts[part - 1], part_counts[part - 1]
         _clear(sums, 0, ledger.sums.size)
         _clear(counts, 0, len(ledger.counts))
-    anchors, labels = ledger.anchors, labeling.labels
+    books, labels = (ledger.anchors, sums, counts, spares[seat]), labeling.labels
     n_parts = len(parts) + 1
     for block in range(data.n_blocks * part // n_parts, data.n_blocks * (part + 1) // n_parts):
         start, stop = data.span(block)
         if afresh:
             for row in range(start, stop):
                 data.rows.prefetch_ahead(row)
-                _book(data, row, int(item(labels, row)), 1, anchors, sums, counts)
+                _book(data, row, int(item(labels, row)), 1, books)
         else:
             for number in range(labeling.n_moves[block]):
                 data.rows.prefetch_row(labeling.move(start, number)[0])
             for number in range(labeling.n_moves[block]):
                 row, former = labeling.move(start, number)
-                _book(data, row, former, -1, anchors, sums, counts)
-                _book(data, row, int(item(labels, row)), 1, anchors, sums, counts)
+                _book(data, row, former, -1, books)
+                _book(data, row, int(item(labels, row)), 1, books)
 
 
 @inline
-def _book(
-    data: Data, row: int, cluster: int, sign: int, anchors: Array, sums: Array, counts: Array
-) -> None:
+def _book(data: Data, row: int, cluster: int, sign: int, books: tuple[Array, ...]) -> None:
+    anchors, sums, counts, spare = books
     weight, d = sign * data.weight(row), data.rows.n_columns
     if weight != 0:
         at = cluster * (d + 2)
-        squared = data.rows.add_difference(row, item(anchors, cluster), weight, sums, at)
+        squared = data.rows.add_difference(row, item(anchors, cluster), weight, sums, at, spare)
         sums[np.uintp(at + d)] += weight * squared
         sums[np.uintp(at + d + 1)] += weight
         counts[cluster] += sign
