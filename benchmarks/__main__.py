@@ -12,6 +12,7 @@ MODULES = (
     "variants",
     "selection",
     "tables",
+    "large_files",
     "drivers",
 )
 

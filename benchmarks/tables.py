@@ -4,11 +4,15 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+import psutil
 
 from benchmarks.harness import heading, mixture, ms, row
 from examples.make_customers import make_customers
@@ -66,20 +70,36 @@ def mixed_table(n_rows):
     return pl.DataFrame(columns, nan_to_null=True)
 
 
+class Usage(NamedTuple):
+    seconds: float
+    own: float  # The peak in MiB, without the pages of mapped files, which the system can drop.
+    resident: float  # With them.
+    status: int
+
+
+def watch(command, folder, **options):
+    """Run a command to its end."""
+    start, peaks = time.perf_counter(), np.zeros(2)
+    process = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, **options)
+
+    def poll():
+        with suppress(psutil.Error):
+            while True:
+                memory = process.memory_info()
+                np.maximum(peaks, [memory.rss - getattr(memory, "shared", 0), memory.rss], peaks)
+                time.sleep(0.02)
+
+    threading.Thread(target=poll, daemon=True).start()
+    _, status = os.waitpid(process.pid, 0)
+    return Usage(time.perf_counter() - start, *peaks / 2**20, status)
+
+
 def measure(commands, folder, rounds):
-    """Each command's best time in seconds, and its peak memory in MiB. They take turns."""
-    results = [(np.inf, 0)] * len(commands)
-    for _ in range(rounds):
-        for i, command in enumerate(commands):
-            start = time.perf_counter()
-            process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-            if status:
-                raise subprocess.CalledProcessError(status, command)
-            unit = 2**20 if sys.platform == "darwin" else 2**10
-            results[i] = min(results[i], (seconds, usage.ru_maxrss / unit))
-    return results
+    """Each command's quickest run. They take turns."""
+    runs = [[watch(command, folder) for command in commands] for _ in range(rounds)]
+    if any(usage.status for turn in runs for usage in turn):
+        raise RuntimeError(f"One of these failed: {commands}")
+    return [min(usages) for usages in zip(*runs, strict=True)]
 
 
 def kentron(*arguments):
@@ -106,14 +126,15 @@ def run():
             ("300,000 x 20, k chosen", "the script", ("large.csv",), SWEEP, 2, "2x"),
         ]:
             found = measure([kentron(*ours), python(theirs, ours[0])], folder, rounds)
-            (seconds, memory), (peer_seconds, _) = found
+            (seconds, *memory, _), (peer_seconds, *_) = found
             row(job, peer, ms(seconds), ms(peer_seconds), f"{peer_seconds / seconds:.2f}x", target)
 
         mixed_table(3_000_000).write_csv(folder / "larger.csv")
-        ((later_seconds, later_memory),) = measure([kentron("larger.csv")], folder, 1)
+        ((later_seconds, *later_memory, _),) = measure([kentron("larger.csv")], folder, 2)
         heading("Ten times the rows", "", "300,000 x 20", "3,000,000 x 20", "Growth", "Target")
         row(
             "Time", ms(seconds), ms(later_seconds), f"{later_seconds / seconds:.1f}x", "at most 10x"
         )
-        sizes = (f"{mebibytes:,.0f} MiB" for mebibytes in (memory, later_memory))
-        row("Peak memory", *sizes, f"{later_memory / memory:.1f}x", "at most 10x")
+        kinds = ("Peak memory of its own", "under 1 GiB"), ("With mapped temporary files", "")
+        for (kind, target), before, after in zip(kinds, memory, later_memory, strict=True):
+            row(kind, f"{before:,.0f} MiB", f"{after:,.0f} MiB", f"{after / before:.1f}x", target)

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 import warnings
@@ -22,6 +23,8 @@ def main() -> None:
     # Imports make many objects and no garbage: collecting less saves a tenth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # PyArrow's own allocator reserves a gibibyte, which counts against a limit such as ulimit -d.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for name in ("SIGTERM", "SIGHUP"):  # Like Ctrl-C, these must leave no draft behind.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
