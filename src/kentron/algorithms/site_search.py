@@ -12,10 +12,13 @@ import numpy as np
 from kentron.algorithms import kmeans
 from kentron.algorithms.globe import to_places, to_vectors
 from kentron.algorithms.lloyd import Stop, lloyd, unwatched
+from kentron.algorithms.rule import weighted_sum
 from kentron.algorithms.sample import sensitivity_sample
+from kentron.backends import threads
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Totals
-from kentron.kernels.sites import swap_sites, toward_medians
+from kentron.kernels.sites import toward_medians
+from kentron.kernels.swaps import BATCH, swap_sites
 
 _LEAST_SAMPLE, _SAMPLE_PER_SITE = 4096, 24
 _NEIGHBORHOOD = 8  # the sites that are placed afresh together
@@ -23,6 +26,7 @@ _PATIENCE = 60  # fruitless attempts, and two more for each site
 _SEARCH_WORK, _SHORTLIST_WORK = 200_000_000, 50_000_000  # distances
 _MOST_PASSES, _MOST_SHORTLISTS = 8, 8
 _PLANS_TO_FREE = 12
+_WORK_PER_DISTANCE = 30  # multiply-adds
 _ROUNDING = 1e-13  # of a sum, for each of its terms
 
 
@@ -58,19 +62,19 @@ def among(rows: LocalRows, spots: Array, k: int, random: np.random.RandomState) 
         return chosen
 
     # Not every place has met every spot. Let all places try the spots around the sites.
-    everyone = rows.matrix, _weights(rows)
     around_medians = _snap(tree, _free(rows, spots[chosen]).sites)
-    plans = (_swap(*everyone, spots, sites, 0)[0] for sites in (chosen, around_medians))
+    plans = (_plan(rows, spots, sites) for sites in (chosen, around_medians))
     best = min(plans, key=lambda plan: plan.cost)
     work, n_trials = 0, max(_SHORTLIST_WORK // rows.shape[0], 4 * k)
     while work < _MOST_SHORTLISTS * _SHORTLIST_WORK:
         pool = np.arange(len(spots))
         if len(spots) > n_trials:
             pool = np.union1d(best.sites, tree.query(spots[best.sites], n_trials // k)[1])
-        plan, spent = _swap(*everyone, spots[pool], np.searchsorted(pool, best.sites))
+        chosen, spent = _swap(rows, spots[pool], np.searchsorted(pool, best.sites))
+        plan = _plan(rows, spots, pool[chosen])
         if not plan.cost < best.cost:
             break
-        best, work = Plan(plan.cost, pool[plan.sites]), work + spent
+        best, work = plan, work + spent
     return best.sites
 
 
@@ -99,7 +103,7 @@ def _weights(rows: LocalRows) -> Array:
 def _tree(spots: Array) -> Any:
     from scipy.spatial import KDTree  # slow to import
 
-    return KDTree(spots)
+    return KDTree(spots, balanced_tree=False, compact_nodes=False)  # quicker to build
 
 
 def _snap(tree: Any, sites: Array) -> Array:
@@ -112,21 +116,26 @@ def _snap(tree: Any, sites: Array) -> Array:
     return chosen
 
 
-def _swap(
-    places: Array, weights: Array, spots: Array, chosen: Array, passes: int = _MOST_PASSES
-) -> tuple[Plan, int]:
-    """The plan that swaps lead to, and the distances that they measured."""
-    chosen = chosen.astype(np.intp)
-    cost, n_trials = swap_sites(places, weights, spots, chosen, passes * len(spots))
-    return Plan(cost, chosen), n_trials * len(places)
+def _plan(rows: LocalRows, spots: Array, chosen: Array) -> Plan:
+    chords = rows.nearest(spots[chosen]).distances
+    return Plan(weighted_sum(rows, 2 * np.arcsin(np.minimum(chords / 2, 1))), chosen)
+
+
+def _swap(rows: LocalRows, spots: Array, chosen: Array, served: Any = ...) -> tuple[Array, int]:
+    """The sites that swaps lead to for the `served` rows, and the distances that they weighed."""
+    places, weights, chosen = rows.matrix[served], _weights(rows)[served], chosen.astype(np.intp)
+    work = _WORK_PER_DISTANCE * BATCH * (len(places) + len(chosen))
+    crew = threads.hire(rows.data.crew.size, work, BATCH)
+    most = _MOST_PASSES * len(spots)
+    n_trials = threads.run(crew, swap_sites, crew, places, weights, spots, chosen, most)
+    return chosen, n_trials * len(places)
 
 
 def _search(
     rows: LocalRows, spots: Array, start: Array, random: np.random.RandomState
 ) -> list[Plan]:
     """Different good plans, the best first."""
-    places, weights, k = rows.matrix, _weights(rows), len(start)
-    best = _swap(places, weights, spots, start)[0]
+    best, k = _plan(rows, spots, _swap(rows, spots, start)[0]), len(start)
     plans, work, n_idle = [best], 0, 0
     while k > 1 and best.cost > 0 and work < _SEARCH_WORK and n_idle < _PATIENCE + 2 * k:
         sites = spots[best.sites]
@@ -138,14 +147,14 @@ def _search(
         near[best.sites] = opened
         pool = np.flatnonzero(near)
         random.shuffle(pool)
-        part, spent = _swap(places[served], weights[served], spots[pool], np.arange(opened.sum()))
-        chosen = np.concatenate([best.sites[~opened], pool[part.sites]])
-        plans.append(_swap(places, weights, spots, chosen, 0)[0])
-        work, n_idle = work + spent + k * len(places), n_idle + 1
+        part, spent = _swap(rows, spots[pool], np.arange(opened.sum()), served)
+        chosen = np.concatenate([best.sites[~opened], pool[part]])
+        plans.append(_plan(rows, spots, chosen))
+        work, n_idle = work + spent + k * rows.shape[0], n_idle + 1
         if plans[-1].cost < best.cost:
             best, n_idle = plans[-1], 0
     if best is not plans[0]:
-        plans.append(_swap(places, weights, spots, best.sites)[0])
+        plans.append(_plan(rows, spots, _swap(rows, spots, best.sites)[0]))
     return sorted({plan.cost: plan for plan in plans}.values(), key=lambda plan: plan.cost)
 
 
