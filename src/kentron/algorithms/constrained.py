@@ -15,6 +15,7 @@ from kentron.kernels.transport import Market, balance, open_market
 
 _SHORTLISTS_PER_ROW, _LEAST_SHORTLIST = 8, 16
 _BORDER_PER_SURPLUS = 8
+_STRIDE, _WORTH_SAMPLING = 8, 16  # the second in rows to move, for each cluster
 _WORN = 2.0**10  # prices that fell further than this have rounded the costs away
 
 predict = kmeans.predict  # the limits bind only the rows of the fit
@@ -119,12 +120,9 @@ class LimitedPoints(RulePoints):
     def _solve(self, centers: Array) -> None:
         rows, market = self.rows, self._market
         prices, least, most = market.prices, market.size_min, market.size_max
-        rows.run(open_market, rows.data, centers, market)
-        sizes = np.bincount(self.labels[self._counted], minlength=len(centers))
-        free = sizes.clip(least, most)
-        market.quotas[:] = np.where(prices[:-1] > 0, most, np.where(prices[:-1] < 0, least, free))
-        market.surplus[:-1] = sizes - market.quotas
-        market.surplus[-1] = market.quotas.sum() - sizes.sum()
+        if self._open(centers) > max(_WORTH_SAMPLING * len(centers), rows.shape[0] // 64):
+            self._price_on_sample(centers)
+            self._open(centers)
         self._mark_border()
         while not balance(rows.data, centers, market):
             pass  # back in Python, Ctrl-C is seen
@@ -132,6 +130,30 @@ class LimitedPoints(RulePoints):
         # Rounding must not put a price on a cluster that is at neither limit.
         lowest = np.where(market.quotas == least, -np.inf, 0)
         prices[:-1] = prices[:-1].clip(lowest, np.where(market.quotas == most, np.inf, 0))
+
+    def _open(self, centers: Array) -> int:
+        """Label the rows at the current prices, and return how many must still move."""
+        market, prices = self._market, self._market.prices[:-1]
+        least, most = market.size_min, market.size_max
+        self.rows.run(open_market, self.rows.data, centers, market)
+        sizes = np.bincount(self.labels[self._counted], minlength=len(centers))
+        free = sizes.clip(least, most)
+        market.quotas[:] = np.where(prices > 0, most, np.where(prices < 0, least, free))
+        market.surplus[:-1] = sizes - market.quotas
+        market.surplus[-1] = market.quotas.sum() - sizes.sum()
+        return int(market.surplus.clip(0).sum())
+
+    def _price_on_sample(self, centers: Array) -> None:
+        """Rows move one at a time, and a share of each cluster finds nearly the same prices."""
+        market, counted = self._market, np.arange(len(self.labels))[self._counted]
+        labels = self.labels[counted].astype(np.min_scalar_type(len(centers)))
+        drawn = np.sort(counted[np.argsort(labels, kind="stable")[::_STRIDE]])
+        least = market.size_min * len(drawn) // len(counted)
+        most = -(-market.size_max * len(drawn) // len(counted))
+        sample = LimitedPoints(self.rows.subset(drawn, None), len(centers), least, most)
+        sample._market.prices[:] = market.prices
+        sample._solve(centers)
+        market.prices[:] = sample._market.prices
 
     def _mark_border(self) -> None:
         market, n = self._market, len(self.labels)

@@ -180,6 +180,15 @@ def _is_current(market: Market, a: int, b: int) -> bool:
 
 
 @inner
+def _drop_departed(market: Market, a: int, b: int) -> None:
+    arc = a * len(market.quotas) + b
+    while market.lengths[arc] > 0 and not _is_current(market, a, b):
+        market.lengths[arc] = pop(market.costs[arc], market.movers[arc], market.lengths[arc])
+    if market.lengths[arc] > 0:
+        market.tolls[arc] = market.costs[arc, 0]
+
+
+@inner
 def _make_shortlist(
     data: Data,
     targets: Any,
@@ -190,10 +199,9 @@ def _make_shortlist(
     costs: Array,
     movers: Array,
 ) -> None:
-    """Drop the rows that have left. If that is all of them, look through the cluster again."""
+    """If all the rows on it have left, look through the cluster again."""
     arc = a * len(market.quotas) + b
-    while market.lengths[arc] > 0 and not _is_current(market, a, b):
-        market.lengths[arc] = pop(market.costs[arc], market.movers[arc], market.lengths[arc])
+    _drop_departed(market, a, b)
     if market.lengths[arc] == 0:
         near = market.tolls[arc] < market.floors[arc]
         bar, count = market.floors[arc] if near else np.inf, 0
@@ -241,6 +249,7 @@ def _send(data: Data, targets: Any, market: Market, a: int, b: int) -> None:
     else:
         row = int(market.movers[a * k + b, 0])
         market.labels[row] = b
+        _drop_departed(market, a, b)
         if market.leads[row] >= 0:
             market.border[0] += 1
             market.border[market.border[0]], market.leads[row] = row, -1
