@@ -15,19 +15,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.algorithms import kmeans
+from kentron.algorithms.inputs import open_fit, refuse_sparse
 from kentron.algorithms.isodata_moves import TRIAL_PIECES, Clusters, Limits
 from kentron.algorithms.kmeans import Init, predict
 from kentron.algorithms.rounding import find_lattice, with_values
 from kentron.algorithms.sample import stand_in
 from kentron.backends.checks import (
-    as_centers,
-    as_matrix,
     as_random_state,
     check_count,
     invalid,
-    is_sparse,
 )
-from kentron.backends.local import LocalRows, as_points
+from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
 
 __all__ = ["IsodataSolution", "fit", "predict"]
@@ -65,23 +63,16 @@ def fit(
     n_jobs: int | None = None,
 ) -> IsodataSolution:
     """Cluster the rows of `X`. The parameters are those of `kentron.ISODATA`."""
-    if is_sparse(X):
-        raise ValueError("ISODATA takes no sparse input. Pass X.toarray(), or reduce X first.")
-    X = as_matrix(X)
-    k, max_iter = kmeans.check_n_clusters(n_clusters, len(X)), check_count("max_iter", max_iter)
-    least, most = _check_range(min_clusters, k, max_clusters, len(X))
+    refuse_sparse(X, "ISODATA", "Pass X.toarray(), or reduce X first")
+    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs, TRIAL_PIECES)
+    max_iter = check_count("max_iter", max_iter)
+    least, most = _check_range(min_clusters, k, max_clusters, rows.shape[0])
     merges = most if max_merges is None else check_count("max_merges", max_merges, least=0)
     for name, value in ("min_size", min_size), ("max_std", max_std), ("min_distance", min_distance):
         if value is not None and not (isinstance(value, Real) and float(value) >= 0):
             raise invalid(name, value, "None or a number of at least 0")
 
     random = as_random_state(random_state)
-    kmeans.count_starts(init, 1)
-    reach = 0.0
-    if kmeans.is_array(init):
-        init = as_centers(init, k, X.shape[1], "initial centers")
-        reach = np.abs(init).max()
-    rows = as_points(X, sample_weight, n_clusters=TRIAL_PIECES * k, reach=reach, n_jobs=n_jobs)
     field = _stand_in(rows, k, random) if max_std is None and min_distance is None else rows
     size = _usual_size(rows, k) if min_size is None else np.ldexp(min_size, rows.weight_exponent)
     lengths = (None if x is None else np.ldexp(x, rows.exponent) for x in (max_std, min_distance))

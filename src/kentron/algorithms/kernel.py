@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.algorithms import kmeans
+from kentron.algorithms.inputs import refuse_sparse
 from kentron.algorithms.kernel_features import Kernel, basis, cluster_features
 from kentron.algorithms.lloyd import mean_variance
+from kentron.algorithms.outlines import totals_of
 from kentron.algorithms.sample import sensitivity_sample
 from kentron.backends.blas import for_blocks, serial_blas
 from kentron.backends.checks import (
@@ -24,7 +26,6 @@ from kentron.backends.checks import (
     check_choice,
     check_count,
     invalid,
-    is_sparse,
     refuse_non_finite,
 )
 from kentron.backends.local import LocalRows, as_points
@@ -87,7 +88,7 @@ def fit(
         Kernel(kernel, width, degree, coef0),
         "callable" if callable(kernel) else kernel,
     )
-    with serial_blas():
+    with serial_blas:
         if kernel == "neighbors":
             n_iter, *rest = _fit_graph(rows, k, size, random, n_jobs)
         else:
@@ -138,9 +139,7 @@ def _check_kernel(kernel: Any, gamma: Any, degree: int, coef0: Any) -> None:
 
 
 def _as_rows(X: Any, kernel: Any) -> Any:
-    if is_sparse(X) and kernel != "linear":
-        raise ValueError("Only the linear kernel takes sparse input. Pass X.toarray().")
-    return as_matrix(X)
+    return as_matrix(X if kernel == "linear" else refuse_sparse(X, "A kernel other than 'linear'"))
 
 
 def _count_landmarks(n_landmarks: int | None, kernel: Any, n: int, k: int) -> int:
@@ -159,7 +158,7 @@ def _count_landmarks(n_landmarks: int | None, kernel: Any, n: int, k: int) -> in
 def _usual_width(rows: LocalRows, kernel: Any) -> float:
     if kernel not in ("rbf", "poly"):
         return 1.0
-    totals = rows.points(1).assign(np.zeros((1, rows.shape[1])))
+    totals = totals_of(rows, 0, 1)
     squared = mean_variance(totals) * rows.shape[1]
     # A polynomial sees the rows' lengths, not only their differences.
     squared = squared + (totals.means**2).sum() if kernel == "poly" else squared / _RBF_SHARPNESS
@@ -260,8 +259,4 @@ def _renumber(model: KernelSolution, order: Array) -> KernelSolution:
 
 
 def _means(rows: LocalRows, labels: Array, k: int) -> Array:
-    """A cluster with no rows has the first row for its mean."""
-    points = rows.points(k)
-    points.state.labeling.labels[:] = labels
-    points.state.labeling.centers[:] = rows.inward(rows.matrix[:1])
-    return rows.outward(points.recount().means).astype(rows.dtype)
+    return rows.outward(totals_of(rows, labels, k).means).astype(rows.dtype)

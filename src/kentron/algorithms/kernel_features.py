@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.algorithms import kmeans
+from kentron.algorithms.components import principal_components
 from kentron.algorithms.descent import Solution
 from kentron.algorithms.sample import sensitivity_sample
 from kentron.backends.local import as_points
 from kentron.backends.points import Array
 
 _DIAGONAL_BLOCK = 64
-_SCOUTING_ROWS, _SCOUTING_ROWS_PER_CLUSTER, _PRINCIPAL_STARTS, _POWER_STEPS = 2048, 32, 8, 4
+_SCOUTING_ROWS, _SCOUTING_ROWS_PER_CLUSTER, _PRINCIPAL_STARTS = 2048, 32, 8
 _MISMATCH = 1e-6  # past this, a kernel is not positive semidefinite
 
 
@@ -109,22 +110,14 @@ def cluster_features(
     X, shares = sample.matrix, sample.data.weights / sample.data.weights.sum()
     options: dict[str, Any] = {"sample_weight": shares, "random_state": random, "n_jobs": n_jobs}
     runs = [kmeans.fit(X, k, **options)]
-    mean = shares @ X
-    offsets = X - mean
-    axes = _principal_axes(offsets * np.sqrt(shares)[:, None], k - 2 + _PRINCIPAL_STARTS, random)
-    places = offsets @ axes
-    for first in range(min(_PRINCIPAL_STARTS, axes.shape[1]) if k > 1 else 0):
+    # With many clusters, one window of axes is much like the next, and the search does better.
+    n_starts = min(_PRINCIPAL_STARTS, _PRINCIPAL_STARTS**2 // k) if k > 1 else 0
+    if n_starts:
+        principal = principal_components(X, k - 2 + n_starts, shares)
+        places = principal.project(X)
+    for first in range(min(n_starts, X.shape[0], X.shape[1])):
         some = slice(first, first + k - 1)
         cut = kmeans.fit(places[:, some], k, search="off", **options).centers
-        runs.append(kmeans.fit(X, k, init=mean + cut @ axes[:, some].T, **options))
+        runs.append(kmeans.fit(X, k, init=principal.mean + cut @ principal.axes[some], **options))
     best = min(runs, key=lambda run: run.inertia)
     return kmeans.polish(rows, rows.inward(best.centers))
-
-
-def _principal_axes(offsets: Array, count: int, random: np.random.RandomState) -> Array:
-    """The leading ones, by power steps on twice as many random directions."""
-    offsets /= np.abs(offsets).max() or 1
-    axes = random.standard_normal((offsets.shape[1], min(2 * count, offsets.shape[1])))
-    for _ in range(_POWER_STEPS):
-        axes = np.linalg.qr(offsets.T @ (offsets @ axes))[0]
-    return axes @ np.linalg.svd(offsets @ axes, full_matrices=False)[2][:count].T

@@ -1,31 +1,36 @@
 """K-medians (Bradley, Mangasarian and Street, 1997): Manhattan distance, and medians by column."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kentron.algorithms import kmeans
 from kentron.algorithms.descent import Solution
+from kentron.algorithms.inputs import check_amount, refuse_sparse
 from kentron.algorithms.robust_seeding import robust_seeds
 from kentron.algorithms.rule import Rule, RulePoints, Search, weighted_sum
-from kentron.backends.checks import is_sparse
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest, Totals
 from kentron.kernels import manhattan
 from kentron.kernels.medians import update_medians
 from kentron.kernels.quantiles import quantile
 
+_FEW = 4  # times `tol`: while a larger share of the rows moves, the run goes on
+
 
 def fit(
     X: Any,
     n_clusters: int,
     *,
+    tol: float = 1e-3,
     sample_weight: Any = None,
     random_state: Any = None,
     n_jobs: int | None = None,
     **options: Any,
 ) -> Solution:
-    """Cluster until no row moves. `options` go to `kmeans.fit`.
+    """`tol` is that of `kentron.KMedians`, and `options` go to `kmeans.fit`.
 
     `distances` are Manhattan distances, and `inertia` is their weighted sum.
     """
@@ -35,8 +40,8 @@ def fit(
         sample_weight=sample_weight,
         random_state=random_state,
         n_jobs=n_jobs,
-        tol=0,  # outliers inflate the variance that a tolerance would be a share of
-        rule=_Medians(),
+        tol=0,  # outliers inflate the variance that this one is a share of
+        rule=_Medians(check_amount("tol", tol)),
         **options,
     )
 
@@ -56,19 +61,17 @@ def all_distances(X: Any, centers: Any, n_jobs: int | None = None) -> Array:
 
 
 def _dense(X: Any) -> Any:
-    if is_sparse(X):
-        raise TypeError(
-            "K-medians takes no sparse input, where most medians would be zero. "
-            "Pass X.toarray(), or use SphericalKMeans."
-        )
-    return X
+    """Most medians of sparse rows would be zero."""
+    return refuse_sparse(X, "K-medians", "Pass X.toarray(), or use SphericalKMeans")
 
 
+@dataclass
 class _Medians(Rule):
+    tol: float
     most_proposals = 3
 
     def points(self, rows: LocalRows, k: int) -> RulePoints:
-        return MedianPoints(rows, k)
+        return MedianPoints(rows, k, self.tol)
 
     def seeds(self, rows: LocalRows, k: int, random: np.random.RandomState) -> Array:
         return robust_seeds(rows, k, random, power=1)
@@ -86,8 +89,9 @@ class _Medians(Rule):
 class MedianPoints(RulePoints):
     """The `means` of its totals are medians. It borrows only the plain points' arrays."""
 
-    def __init__(self, rows: LocalRows, k: int) -> None:
+    def __init__(self, rows: LocalRows, k: int, tol: float = 0.0) -> None:
         super().__init__(rows, k)
+        self._tol = tol
         self._changed = np.ones(k, bool)
         self._totals = Totals(
             self.centers.copy(), np.zeros(k), np.zeros(k, np.intp), np.zeros(k), 0
@@ -100,7 +104,18 @@ class MedianPoints(RulePoints):
     def assign(self, centers: Array) -> Totals:
         begun = np.count_nonzero(self._totals.counts)
         n_moved = self.label(centers)
-        return self.recount()._replace(n_moved=n_moved if begun else len(self.labels))
+        totals = self.recount()
+        if not begun:
+            return totals._replace(n_moved=len(self.labels))
+        # Many rows that overlap never quite stop trading places.
+        is_calm = 0 < n_moved < _FEW * self._tol * len(self.labels) and (
+            np.abs(totals.means - centers).sum(axis=1).max() <= self._calm_shift
+        )
+        return totals._replace(n_moved=0 if is_calm else n_moved)
+
+    @cached_property
+    def _calm_shift(self) -> float:
+        return self._tol * quantile(self.distances(), self.rows.data.weights, 0.5)
 
     def recount(self) -> Totals:
         if np.count_nonzero(self._changed):

@@ -4,21 +4,23 @@ The start is a search on a sample, since no number of batches leaves a poor opti
 one Lloyd step, which takes the batches' noise out of the centers while the rows are labeled.
 """
 
-from collections.abc import Callable
-from numbers import Real
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kentron.algorithms import kmeans
 from kentron.algorithms.descent import Descent
+from kentron.algorithms.inputs import by_chance, check_amount, open_fit
 from kentron.algorithms.kmeans import Init, predict
-from kentron.algorithms.lloyd import Stop, cost_of, mean_variance
+from kentron.algorithms.lloyd import Stop, mean_variance
 from kentron.algorithms.progress import SILENT
 from kentron.algorithms.search import QUICK, improve
-from kentron.backends.checks import as_centers, as_matrix, as_random_state, check_count, invalid
-from kentron.backends.local import LocalPoints, LocalRows, as_points
-from kentron.backends.points import Array, Totals
+from kentron.backends.checks import as_random_state, check_count, is_sparse
+from kentron.backends.local import LocalPoints, LocalRows
+from kentron.backends.points import Array, Nearest
+from kentron.kernels.assignment import Assignment
+from kentron.kernels.jit import kernel
 
 __all__ = ["MiniBatchSolution", "Stream", "begin", "fit", "learn", "predict"]
 
@@ -63,29 +65,27 @@ def fit(
 ) -> MiniBatchSolution:
     """Cluster the rows of `X`. The parameters are those of `kentron.MiniBatchKMeans`."""
     check_limits(max_iter, tol, max_no_improvement, reassignment_ratio)
-    rows, k, init = _prepare(X, n_clusters, sample_weight, init, n_jobs)
+    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs)
     n, random = rows.shape[0], as_random_state(random_state)
-    size, draw = min(check_count("batch_size", batch_size), n), _drawer(rows, random)
-    sample = draw(count_init_rows(init_size, size, k, n))
+    size = min(check_count("batch_size", batch_size), n)
+    sample = next(_batches(rows, count_init_rows(init_size, size, k, n), random))
     stream = _start(sample, k, init, n_init, max_iter, random, n)
 
     most_steps = max_iter * n // size
     smooth = least = np.inf
     n_idle, pace, tolerance, ending = 0, min(2 * size / (n + 1), 1), 0.0, None
-    for step in range(1, most_steps + 1):
-        points = draw(size).points(k)
-        totals = points.assign(stream.centers)
-        before, stream = stream.centers, _absorb(stream, totals)
+    for step, batch in zip(range(1, most_steps + 1), _batches(rows, size, random), strict=False):
+        points = batch.points(k)
+        cost, shift, variance = batch.run(_absorb, points.state, *stream)
         if step & (step - 1) == 0:  # ever more rarely, as the centers settle
             _reassign(stream, points, reassignment_ratio)
-        cost = cost_of(before, totals) / totals.weights.sum()
         # The first batch is judged by the start, which says nothing of the progress. A plain mean
         # of the early ones keeps one unlucky batch from passing for a long decline.
         smooth = cost if step <= 2 else smooth + max(pace, 1 / (step - 1)) * (cost - smooth)
         least, n_idle = (smooth, 0) if step <= 2 or smooth < least else (least, n_idle + 1)
         if tol and step == 1:
-            tolerance = tol * mean_variance(totals)
-        elif tol and ((stream.centers - before) ** 2).sum() <= tolerance:
+            tolerance = tol * variance
+        elif tol and shift <= tolerance:
             ending = "small centers change"
         elif max_no_improvement is not None and step > 1 and n_idle >= max_no_improvement:
             ending = "lack of improvement in inertia"
@@ -121,9 +121,9 @@ def begin(
     n_jobs: int | None,
 ) -> Stream:
     """Starting centers from a stream's first batch, which they have not yet absorbed."""
-    rows, k, init = _prepare(X, n_clusters, sample_weight, init, n_jobs)
+    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs)
     random = as_random_state(random_state)
-    sample = _drawer(rows, random)(init_size)
+    sample = next(_batches(rows, init_size, random))
     centers, weights = _start(sample, k, init, n_init, _START.max_iter, random, rows.shape[0])
     if isinstance(init, str):
         centers = centers[np.lexsort((*centers.T[::-1], -weights))]
@@ -131,15 +131,27 @@ def begin(
 
 
 def learn(
-    stream: Stream, X: Any, sample_weight: Any, reassignment_ratio: float, n_jobs: int | None
-) -> Stream:
-    """Absorb one batch. Its weights count as they are, beside those of the earlier ones."""
+    stream: Stream,
+    X: Any,
+    sample_weight: Any,
+    reassignment_ratio: float,
+    n_jobs: int | None,
+    label_by: Any = None,
+) -> tuple[Stream, Nearest | None]:
+    """Absorb one batch. Its weights count as they are, beside those of the earlier ones.
+
+    `label_by` is a float type. The batch is then labeled too, by the new centers in that type.
+    """
     rows, centers = kmeans.prepare(X, stream.centers, sample_weight, n_jobs)
     points = rows.points(len(centers))
     stream = Stream(centers, np.ldexp(stream.weights, rows.weight_exponent))
-    stream = _absorb(stream, points.assign(centers))
+    rows.run(_absorb, points.state, *stream)
     _reassign(stream, points, reassignment_ratio)
-    return Stream(rows.outward(stream.centers), np.ldexp(stream.weights, -rows.weight_exponent))
+    stream = Stream(rows.outward(centers), np.ldexp(stream.weights, -rows.weight_exponent))
+    if label_by is None:
+        return stream, None
+    points.assign(rows.inward(stream.centers.astype(label_by)))
+    return stream, points.nearest()
 
 
 def count_starts(init: Init, n_init: int | str) -> int:
@@ -156,38 +168,25 @@ def check_limits(max_iter: int, tol: float, max_no_improvement: int | None, rati
     check_count("max_iter", max_iter)
     if max_no_improvement is not None:
         check_count("max_no_improvement", max_no_improvement, least=0)
-    for name, value in ("tol", tol), ("reassignment_ratio", ratio):
-        if not isinstance(value, Real) or not 0 <= value < np.inf:
-            raise invalid(name, value, "a finite number of at least 0")
+    check_amount("tol", tol)
+    check_amount("reassignment_ratio", ratio)
 
 
-def _prepare(
-    X: Any, n_clusters: int, sample_weight: Any, init: Init, n_jobs: int | None
-) -> tuple[LocalRows, int, Init]:
-    X, reach = as_matrix(X), 0.0
-    k = kmeans.check_n_clusters(n_clusters, X.shape[0])
-    if kmeans.is_array(init):
-        init = as_centers(init, k, X.shape[1], "initial centers")
-        reach = np.abs(init).max()
-    return as_points(X, sample_weight, n_clusters=k, reach=reach, n_jobs=n_jobs), k, init
-
-
-def _drawer(rows: LocalRows, random: np.random.RandomState) -> Callable[[int], LocalRows]:
-    """`draw(size)` gives rows drawn by weight, each with the mean weight, or else all rows."""
+def _batches(rows: LocalRows, size: int, random: np.random.RandomState) -> Iterator[LocalRows]:
+    """Rows drawn by weight, each with the mean weight, or else all. Each overwrites the last."""
     n, weights = rows.shape[0], rows.data.weights
-    running = np.cumsum(weights)
-
-    def draw(size: int) -> LocalRows:
-        if size >= n:
-            return rows
+    while size >= n:
+        yield rows
+    running, stretches, batch = np.cumsum(weights), np.arange(size), None
+    while True:
         # One row from each of `size` equal stretches: in order, and with less noise.
-        marks = np.minimum((np.arange(size) + random.random_sample(size)) / size, 1 - 2.0**-52)
-        if not len(weights):
-            return rows.subset((marks * n).astype(np.intp), None)
-        drawn = np.searchsorted(running, marks * running[-1], side="right")
-        return rows.subset(drawn, running[-1] / n / weights[drawn])
-
-    return draw
+        marks = np.minimum((stretches + random.random_sample(size)) / size, 1 - 2.0**-52)
+        drawn = by_chance(running, marks) if len(weights) else (marks * n).astype(np.intp)
+        if batch is None or rows.exponent or is_sparse(rows.matrix):
+            batch = rows.subset(drawn, running[-1] / n / weights[drawn] if len(weights) else None)
+        else:  # making the rows ready anew would take longer than the step
+            rows.matrix.take(drawn, 0, batch.matrix, "clip")
+        yield batch
 
 
 def _start(
@@ -201,7 +200,7 @@ def _start(
 ) -> Stream:
     n_starts = count_starts(init, n_init)
     if isinstance(init, np.ndarray):
-        return Stream(sample.inward(init), np.zeros(k))
+        return Stream(sample.inward(init).copy(), np.zeros(k))
     stop = Stop(min(max_iter, _START.max_iter), _START.tol)
     starts = (kmeans.starting_centers(sample, k, init, random) for _ in range(n_starts))
     runs = (Descent(sample, start, stop, SILENT).run.totals for start in starts)
@@ -211,11 +210,24 @@ def _start(
     return Stream(totals.means, totals.weights)
 
 
-def _absorb(stream: Stream, totals: Totals) -> Stream:
-    weights = stream.weights + totals.weights
-    shares = totals.weights / np.where(weights > 0, weights, 1)
-    # From the batch's side, so that a center with no past lands exactly on the batch's mean.
-    return Stream(totals.means + (stream.centers - totals.means) * (1 - shares)[:, None], weights)
+@kernel
+def _absorb(points: Assignment, centers: Array, weights: Array) -> tuple[float, float, float]:
+    """Update the stream. Return the batch's mean cost, the squared shift and the mean variance."""
+    totals = points.assign(centers)
+    cost = shift = weight = 0.0
+    for cluster in range(len(centers)):
+        more = totals.weights[cluster]
+        if more > 0:
+            weights[cluster] += more
+            share, squared = more / weights[cluster], 0.0
+            for j in range(centers.shape[1]):
+                # From the batch's side, so that a center with no past lands exactly on its mean.
+                lag = centers[cluster, j] - totals.means[cluster, j]
+                centers[cluster, j] = totals.means[cluster, j] + lag * (1 - share)
+                squared += lag * lag
+            cost += totals.scatter[cluster] + more * squared
+            shift, weight = shift + share * share * squared, weight + more
+    return cost / weight, shift, mean_variance(totals)
 
 
 def _reassign(stream: Stream, points: LocalPoints, ratio: float) -> None:

@@ -16,12 +16,16 @@ from scipy.spatial import KDTree
 from kentron.algorithms import kmeans
 from kentron.backends.local import as_points
 from kentron.backends.points import Array
+from kentron.backends.threads import count_threads
 
 _NEIGHBORS, _SCALING_NEIGHBOR = 10, 3
 _WEAKEST_LINK = 1e-9  # so that an outlier still belongs with its neighbors
 _MOST_COLUMNS_IN_A_TREE, _BLOCK = 12, 512
 _MOST_NODES_DENSE = 200
 _SHIFT = 1e-9
+_SPARE_VECTORS, _FILTER_ROUNDS, _FILTER_DEGREE = 4, 4, 16
+_SETTLED = 0.1  # the largest residual, as a share of the largest eigenvalue found
+_LEAST_CUTOFF = 0.01  # below it, a filter of that degree tells no eigenvalues apart
 # A few weak links can blur the eigenvectors, so a second start comes from a sharper graph.
 _POWERS = (1, 2)
 
@@ -42,7 +46,8 @@ def cut(
     if n_parts >= k:
         labels = _join_parts(nodes, weights, parts, k)
     else:
-        starts = (_spectral(_weigh(graph, weights, p), parts, k, random, n_jobs) for p in _POWERS)
+        graphs, is_flat = (_weigh(graph, weights, power) for power in _POWERS), nodes.shape[1] <= 3
+        starts = (_spectral(each, parts, k, is_flat, random, n_jobs) for each in graphs)
         labels = min(starts, key=lambda labels: _normalized_cut(affinities, degrees, labels))
 
     links = sparse.triu(affinities, 1).tocoo()
@@ -83,11 +88,16 @@ def _normalized_cut(affinities: Any, degrees: Array, labels: Array) -> float:
 
 
 def _spectral(
-    affinities: Any, parts: Array, k: int, random: np.random.RandomState, n_jobs: int | None
+    affinities: Any,
+    parts: Array,
+    k: int,
+    is_flat: bool,
+    random: np.random.RandomState,
+    n_jobs: int | None,
 ) -> Array:
     """Labels from the directions of the leading eigenvectors (Ng, Jordan and Weiss, 2001)."""
     degrees = affinities.sum(axis=1)
-    places = _leading_eigenvectors(affinities, degrees, parts, k, random)
+    places = _leading_eigenvectors(affinities, degrees, parts, k, is_flat, random)
     places /= np.maximum(np.linalg.norm(places, axis=1, keepdims=True), 1e-300)
     return kmeans.fit(places, k, sample_weight=degrees, random_state=random, n_jobs=n_jobs).labels
 
@@ -95,7 +105,7 @@ def _spectral(
 def _neighbors(nodes: Array, count: int, n_jobs: int | None) -> tuple[Array, Array]:
     """The distances to each node's nearest others, rising, and their numbers."""
     if nodes.shape[1] <= _MOST_COLUMNS_IN_A_TREE:
-        distances, others = KDTree(nodes).query(nodes, count + 1)
+        distances, others = KDTree(nodes).query(nodes, count + 1, workers=count_threads(n_jobs))
         return distances[:, 1:], others[:, 1:]
     distances, others = np.empty((len(nodes), count)), np.empty((len(nodes), count), np.intp)
     for start in range(0, len(nodes), _BLOCK):
@@ -122,7 +132,12 @@ def _join_parts(nodes: Array, weights: Array, parts: Array, k: int) -> Array:
 
 
 def _leading_eigenvectors(
-    affinities: Any, degrees: Array, parts: Array, k: int, random: np.random.RandomState
+    affinities: Any,
+    degrees: Array,
+    parts: Array,
+    k: int,
+    is_flat: bool,
+    random: np.random.RandomState,
 ) -> Array:
     """Of the normalized affinities. Each unlinked part gives one, which is known beforehand."""
     n, roots = len(degrees), np.sqrt(degrees)
@@ -130,6 +145,8 @@ def _leading_eigenvectors(
     laplacian = sparse.eye_array(n) * (1 + _SHIFT) - scaling @ affinities @ scaling
     if n <= max(_MOST_NODES_DENSE, 4 * k):
         return linalg.eigh(laplacian.toarray(), subset_by_index=(0, k - 1))[1]
+    if not is_flat and (found := _filtered_eigenvectors(laplacian, k, random)) is not None:
+        return found
     known = np.zeros((n, parts.max() + 1))
     known[np.arange(n), parts] = roots / np.sqrt(np.bincount(parts, degrees))[parts]
     # Long, thin clusters give eigenvalues too close to tell apart, but their inverses are not.
@@ -142,3 +159,27 @@ def _leading_eigenvectors(
     inverse = LinearOperator((n, n), invert, dtype=np.float64)
     found = eigsh(inverse, k - known.shape[1], v0=random.uniform(-1, 1, n), tol=1e-6)[1]
     return np.hstack([known, found])
+
+
+def _filtered_eigenvectors(laplacian: Any, k: int, random: np.random.RandomState) -> Array | None:
+    """By subspace iteration with Chebyshev's polynomials, or None if that does not settle.
+
+    It settles on the graph of a cloud in many dimensions, whose factors would be nearly dense.
+    """
+    n = laplacian.shape[0]
+    vectors, cutoff = random.uniform(-1, 1, (n, k + _SPARE_VECTORS + k // 4)), 0.3
+    for _ in range(_FILTER_ROUNDS):
+        # Eigenvalues from the cutoff to 2 are mapped into [-1, 1], where the polynomial is small.
+        mapped = (sparse.eye_array(n) * (2 + cutoff) - 2 * laplacian) * (2 / (2 - cutoff))
+        before, vectors = vectors, mapped @ vectors / 2
+        for _ in range(_FILTER_DEGREE - 1):
+            before, vectors = vectors, mapped @ vectors - before
+        vectors = linalg.qr(vectors, mode="economic")[0]
+        values, turns = linalg.eigh(vectors.T @ (laplacian @ vectors))
+        vectors, cutoff = vectors @ turns, min(values[-1], 1)
+        if cutoff < _LEAST_CUTOFF:
+            break
+        residuals = laplacian @ vectors[:, :k] - vectors[:, :k] * values[:k]
+        if np.linalg.norm(residuals, axis=0).max() <= _SETTLED * cutoff:
+            return vectors[:, :k]
+    return None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kentron.backends.local import LocalRows, as_points
-from kentron.backends.points import Array
+from kentron.backends.points import Array, Totals
 from kentron.kernels.outlines import Layout, Sums, add_outlines
 from kentron.kernels.simd import COLUMN_LANES
 
@@ -23,6 +23,14 @@ def separations(centers: Array) -> Array:
     """The distance between each two centers."""
     rows = as_points(centers, n_jobs=1)
     return rows.all_distances(rows.inward(centers))
+
+
+def totals_of(rows: LocalRows, labels: Array | int, k: int) -> Totals:
+    """For given labels. A cluster with no rows has the first row for its mean."""
+    points = rows.points(k)
+    points.state.labeling.labels[:] = labels
+    points.state.labeling.centers[:] = rows.inward(rows.take(np.zeros(1, np.intp)))
+    return points.recount()
 
 
 def outline(

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.algorithms import kmeans
+from kentron.algorithms.inputs import refuse_sparse
 from kentron.algorithms.rule import Rule, Search
-from kentron.backends.checks import as_matrix, as_weights, invalid, is_sparse, refuse_non_finite
+from kentron.backends.checks import as_matrix, as_weights, invalid, refuse_non_finite
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest
 from kentron.kernels.modes import trade_modes
@@ -48,7 +49,7 @@ def fit(
     init: str | Array = "k-means++",
     **options: Any,
 ) -> Prototypes:
-    """Cluster until no row moves. `categorical` holds indices of columns, or is a mask.
+    """`categorical` holds indices of columns, or is a mask.
 
     `gamma` is by default the mean variance of the numeric columns, or 1 if none of them varies.
     `options` go to `kmeans.fit`.
@@ -71,7 +72,6 @@ def fit(
         random_state=random_state,
         n_jobs=n_jobs,
         init=init if isinstance(init, str) else coding.encode(_as_table(init))[0],
-        tol=0,
         rule=coding,
         **options,
     )
@@ -132,7 +132,7 @@ class _OneHot(Rule):
             places[at] += n_numeric + start
         width, n_unseen = n_numeric + len(self.levels), len(known) - known.sum(axis=0)
         if width <= _DENSE_WIDTH * d:
-            encoded = np.zeros((n, width))
+            encoded = np.zeros((n, width), np.float64 if n_numeric else np.float32)
             encoded[:, :n_numeric] = X[:, self._numeric]
             places += np.arange(0, n * width, width)
             encoded.reshape(-1)[places.T.ravel()] = known.T.ravel() * self._height
@@ -154,7 +154,7 @@ class _OneHot(Rule):
         """An unknown category is all zeros, which is only half as far as another category."""
         if len(self._numeric):
             return distances**2 + n_unseen * (self.gamma / 2)
-        return (np.rint(distances**2) + n_unseen) * (self.gamma / 2)
+        return (np.rint(np.square(distances, dtype=np.float64)) + n_unseen) * (self.gamma / 2)
 
     def admit(self, rows: LocalRows, centers: Array) -> Array:
         height, n_numeric = math.ldexp(self._height, rows.exponent), len(self._numeric)
@@ -177,6 +177,7 @@ class _OneHot(Rule):
         places = (rows.matrix[:, n_numeric:] != 0).nonzero()[1]
         places = places.reshape(rows.shape[0], -1).astype(np.intp)
         costs = rows.inward(rows.all_distances(centers).T) ** 2
+        costs = costs if n_numeric else costs.round()
         modes, weights = self._modes(centers, height), rows.weights.copy()
         for _ in range(_MOST_TRADE_ROUNDS):
             if not trade_modes(places, weights, self._sizes, 2 * height**2, modes, costs):
@@ -196,9 +197,7 @@ class _OneHot(Rule):
 
 def _as_table(X: Any) -> Array:
     """In float64, with each column in one piece."""
-    if is_sparse(X):
-        raise TypeError("K-prototypes takes no sparse input. Pass the categories as they are.")
-    X = np.asarray(X)
+    X = np.asarray(refuse_sparse(X, "K-prototypes", "Pass the categories as they are"))
     by_column = X.ndim == 2 and X.size > 0
     return as_matrix(X.T if by_column else X).astype(np.float64, copy=False).T
 

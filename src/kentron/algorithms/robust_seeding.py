@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kentron.algorithms.inputs import by_chance
 from kentron.algorithms.seeding import greedy_plus_plus
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
@@ -48,11 +49,11 @@ class _Seeding:
 
     def draw(self, uniforms: Array) -> Array:
         if self._nearest is None:
-            jury = self._by_chance(self._weights, (uniforms[0] + np.arange(_JURY)) / _JURY)
+            jury = by_chance(self._weights.cumsum(), (uniforms[0] + np.arange(_JURY)) / _JURY)
             return jury[[np.median(self._distances(jury)[:, jury], axis=1).argmin()]]
         self._cap = radius_of(self._rows, self._nearest, self._trim) or math.inf
         costs = self._costs(self._nearest)
-        return self._by_chance(costs if costs.any() else self._weights, uniforms)
+        return by_chance((costs if costs.any() else self._weights).cumsum(), uniforms)
 
     def attempt(self, rows: Array) -> _Trial:
         distances = self._distances(rows)
@@ -72,9 +73,3 @@ class _Seeding:
         distances = rows.all_distances(rows.inward(rows.take(seeds))).T
         # A distance can pass the range of the rows' type.
         return rows.inward(np.minimum(distances, np.finfo(distances.dtype).max, order="C"))
-
-    @staticmethod
-    def _by_chance(chances: Array, uniforms: Array) -> Array:
-        running = np.cumsum(chances)
-        marks = np.minimum(uniforms * running[-1], np.nextafter(running[-1], 0))
-        return np.searchsorted(running, marks, side="right")

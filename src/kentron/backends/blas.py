@@ -1,19 +1,40 @@
 """Linear algebra whose bits do not depend on the number of threads."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any
 
 from kentron.backends.threads import count_threads
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """A threaded BLAS splits its sums by the number of threads."""
-    with _libraries().limit(limits=1, user_api="blas"):
-        yield
+class _SerialBlas:
+    """A threaded BLAS splits its sums by the number of threads.
+
+    Its limit holds for the whole process, so the first fit to enter sets it and the last lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_inside = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._n_inside == 0:
+                self._limit = _libraries().limit(limits=1)
+            self._n_inside += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._n_inside -= 1
+            if self._n_inside == 0:
+                self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+if hasattr(os, "register_at_fork"):  # another thread may hold the lock
+    os.register_at_fork(after_in_child=lambda: setattr(serial_blas, "_lock", Lock()))
 
 
 @cache
@@ -21,17 +42,20 @@ def _libraries() -> Any:
     import scipy.linalg  # noqa: F401  (it brings its own BLAS, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
 def for_blocks(work: Callable[[slice], None], n_rows: int, size: int, n_jobs: int | None) -> None:
     """Call `work` on each run of `size` rows, in parallel."""
     blocks = [slice(start, start + size) for start in range(0, n_rows, size)]
     n_threads = min(count_threads(n_jobs), len(blocks))
-    with serial_blas():
+    with serial_blas:
         if n_threads == 1:
             for block in blocks:
                 work(block)
-        else:
-            with ThreadPoolExecutor(n_threads) as pool:
-                list(pool.map(work, blocks))
+            return
+        pool = ThreadPoolExecutor(n_threads)
+        try:
+            list(pool.map(work, blocks))
+        finally:
+            pool.shutdown(cancel_futures=True)  # after Ctrl-C, the rest must not run

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from kentron.backends.checks import invalid, is_sparse
+from kentron.algorithms.inputs import refuse_sparse
+from kentron.backends.checks import invalid
 from kentron.backends.points import Array
 
 
 def split_columns(X: Any) -> list[Any]:
     """Each as a pandas series or an array, so that none loses its type."""
-    if is_sparse(X):
-        raise TypeError("KPrototypes takes no sparse input. Pass the categories as they are.")
+    refuse_sparse(X, "K-prototypes", "Pass the categories as they are")
     if hasattr(X, "iloc") and X.ndim == 2:
         columns = [column for _, column in X.items()]
     elif hasattr(X, "get_columns"):

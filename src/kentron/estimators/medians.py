@@ -14,7 +14,10 @@ class KMedians(RuleClusterer):
     ----------
     n_clusters : int, default=8
     init, n_init, max_iter, random_state, search, n_jobs
-        As in `KMeans`. There is no `tol`: a run ends once no row moves.
+        As in `KMeans`.
+    tol : float, default=1e-3
+        A run ends once few rows move, and no center by more than `tol` times the median distance
+        from a row to its center. With 0 it ends once no row moves.
 
     Attributes
     ----------
@@ -43,6 +46,7 @@ class KMedians(RuleClusterer):
         init: Any = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
+        tol: float = 1e-3,
         random_state: Any = None,
         search: str = "auto",
         n_jobs: int | None = None,
@@ -51,6 +55,7 @@ class KMedians(RuleClusterer):
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
+        self.tol = tol
         self.random_state = random_state
         self.search = search
         self.n_jobs = n_jobs

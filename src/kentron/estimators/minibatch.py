@@ -145,13 +145,13 @@ class MiniBatchKMeans(CenterClusterer):
         else:
             self._check_parameters(X.shape[0])
             stream, dtype = self._begin(X, sample_weight), _result_type(X)
-        self._stream = minibatch.learn(
-            stream, X, sample_weight, self.reassignment_ratio, self.n_jobs
+        label_by = dtype if self.compute_labels else None
+        self._stream, found = minibatch.learn(
+            stream, X, sample_weight, self.reassignment_ratio, self.n_jobs, label_by
         )
         self.cluster_centers_ = self._stream.centers.astype(dtype)
         self.n_steps_ = getattr(self, "n_steps_", 0) + 1
-        if self.compute_labels:
-            found = kmeans.predict(X, self.cluster_centers_, sample_weight, self.n_jobs)
+        if found is not None:
             self.labels_, self.distances_, self.inertia_ = found
         return self
 

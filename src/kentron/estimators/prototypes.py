@@ -26,8 +26,8 @@ class KPrototypes(RuleClusterer):
     gamma : float or None, default=None
         By default the mean variance of the numeric columns, so that another category counts like a
         gap of one standard deviation; or 1 if no numeric column varies.
-    init, n_init, max_iter, random_state, search, n_jobs
-        As in `KMeans`. `init` may be a table, but no callable. A run ends once no row moves.
+    init, n_init, max_iter, tol, random_state, search, n_jobs
+        As in `KMeans`. `init` may be a table, but no callable.
 
     Attributes
     ----------
@@ -62,6 +62,7 @@ class KPrototypes(RuleClusterer):
         init: Any = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
+        tol: float = 1e-4,
         random_state: Any = None,
         search: str = "auto",
         n_jobs: int | None = None,
@@ -72,6 +73,7 @@ class KPrototypes(RuleClusterer):
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
+        self.tol = tol
         self.random_state = random_state
         self.search = search
         self.n_jobs = n_jobs

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kentron.algorithms.components import Components, principal_components
 from kentron.backends.checks import as_matrix, is_sparse, refuse_non_finite
 from kentron.backends.points import Array
 from kentron.plot._style import PLAIN, shorten
-from kentron.selection.components import Components, principal_components
 
 _FITTED_ROWS = 50_000  # enough to fix the principal axes
 _LEAST_ROWS = 50  # of each cluster in a sample

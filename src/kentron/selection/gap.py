@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from kentron.algorithms.components import principal_components
+from kentron.algorithms.inputs import check_amount
 from kentron.algorithms.search import AUTO
 from kentron.backends.checks import (
     as_random_state,
     check_choice,
     check_count,
-    invalid,
     is_sparse,
 )
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
-from kentron.selection.components import principal_components
 from kentron.selection.gap_rules import RULES, pick
 from kentron.selection.progress import progress_bar
 from kentron.selection.silhouette import mean_pair_distances
@@ -109,8 +108,7 @@ def gap_statistic(
     power = (2 if dispersion == "pairs" else 1) if power is None else power
     check_choice("power", power, (1, 2))
     se_factor = (0.25 if rule == "localmax" else 1.0) if se_factor is None else se_factor
-    if not isinstance(se_factor, Real) or not 0 <= se_factor < math.inf:
-        raise invalid("se_factor", se_factor, "a finite number of at least 0")
+    check_amount("se_factor", se_factor)
     rows, random = prepare(X, None, n_jobs), as_random_state(random_state)
     n = rows.shape[0]
     ks = check_ks(range(1, max(2, min(USUAL_KS + 1, n))) if ks is None else ks, n)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kentron.algorithms.outlines import totals_of
 from kentron.backends.checks import as_matrix, as_random_state, check_count, is_sparse
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
@@ -146,11 +147,8 @@ def _group(rows: LocalRows, order: Array, sizes: Array) -> Grouped:
         sparse = SparseRows(rows.inward(X.data), columns, X.indptr.astype(np.intp), len(used))
         return Grouped(sparse, labels, weights, starts, sparse, np.zeros(0), totals)
     X = rows.inward(rows.matrix.take(order, axis=0))
-    # Differences from a member keep an offset in the data from costing digits.
-    anchors, shares = X[starts[:-1]], weights / totals[labels]
-    offsets = X - anchors.repeat(sizes, axis=0)
-    shifts = np.add.reduceat(offsets * shares[:, None], starts[:-1])
-    offsets -= shifts.repeat(sizes, axis=0)
-    spreads = np.add.reduceat(np.einsum("ij,ij->i", offsets, offsets) * shares, starts[:-1])
-    dense, means = DenseRows(X, X.shape[1]), DenseRows(anchors + shifts, X.shape[1])
-    return Grouped(dense, labels, weights, starts, means, spreads, totals)
+    by_row = np.empty_like(labels)
+    by_row[order] = labels
+    sums = totals_of(rows, by_row, len(sizes))
+    dense, means = DenseRows(X, X.shape[1]), DenseRows(sums.means, X.shape[1])
+    return Grouped(dense, labels, weights, starts, means, sums.scatter / totals, totals)

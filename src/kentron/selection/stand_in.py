@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kentron.algorithms.components import Components, principal_components
 from kentron.algorithms.rounding import find_lattice
 from kentron.backends.checks import is_sparse
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
-from kentron.selection.components import Components, principal_components
 from kentron.selection.sweep import prepare
 
 _MOST_COLUMNS = 64

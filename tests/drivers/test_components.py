@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.decomposition import PCA
 
-from kentron.selection.components import principal_components
+from kentron.algorithms.components import principal_components
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
