@@ -1,12 +1,14 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from kentron.tables.columns import read_columns
+from kentron.tables.dates import parse_dates
+from kentron.tables.numbers import parse_numbers
 from kentron.tables.table import Reading, Table
 
 SPELLINGS = [
@@ -109,3 +111,51 @@ def test_spellings_of_one_level_are_merged():
     levels = column(["Café", "café ", "Cafe\u0301", "CAFÉ.", "Café", "NA", None]).levels
     assert levels.names == ["Café", "(empty)", "NA"]
     assert levels.codes.tolist() == [0, 0, 0, 0, 0, 2, 1]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(
+    st.lists(st.floats(-1e299, 1e299), min_size=1, max_size=8),
+    st.sampled_from(["{!r}", "{:.17e}", "{:+.17E}", " {!r} ", "${!r}", "{!r} kg"]),
+    st.sampled_from(["point", "comma"]),
+)
+def test_any_float_reads_back_exactly(values, form, decimal):
+    cells = [form.format(value).replace(".", ".,"[decimal == "comma"]) for value in values]
+    assert column(cells, decimal=decimal).values.tolist() == values
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(
+    st.lists(st.datetimes(datetime(1900, 1, 1), datetime(2199, 1, 1)), min_size=1, max_size=5),
+    st.integers(-14 * 60, 14 * 60),
+    st.sampled_from(["%Y-%m-%dT%H:%M:%S.%f%z", "%d %b %Y %I:%M:%S.%f %p %z"]),
+)
+def test_any_moment_in_any_zone_reads_back(moments, minutes, form):
+    moments = [moment.replace(tzinfo=timezone(timedelta(minutes=minutes))) for moment in moments]
+    read = column([moment.strftime(form) for moment in moments]).values * 86400
+    np.testing.assert_allclose(read, [moment.timestamp() for moment in moments], rtol=0, atol=1e-3)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.integers(0, 19), st.integers(0, 39), st.integers(0, 39), st.integers(0, 99))
+def test_a_moment_that_never_was_is_missing(month, day, hour, minute):
+    try:
+        expected = datetime(2023, month, day, hour, minute, tzinfo=UTC).timestamp() / 86400
+    except ValueError:
+        expected = np.nan
+    assume((hour, minute) != (24, 0))  # Meters write the end of a day so.
+    cells = pl.Series([f"2023-{month:02}-{day:02} {hour:02}:{minute:02}"])
+    np.testing.assert_allclose(parse_dates(cells, "day-first").to_numpy(), expected, rtol=1e-12)
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(st.lists(st.text("0123456789.,-+()$%eE:/ 'k年\u0663\x00") | st.text(), max_size=6))
+def test_a_cell_is_read_alone_whatever_lies_beside_it(junk):
+    for parse, good, value in [
+        (lambda cells: parse_numbers(cells, "point", "$"), "$1,200.50", 1200.5),
+        (lambda cells: parse_dates(cells, "day-first"), "02/01/1970 12:00", 1.5),
+    ]:
+        together = parse(pl.Series([*junk, good])).to_numpy()
+        assert together[-1] == value
+        alone = [parse(pl.Series([cell])).to_numpy()[0] for cell in junk[:2]]
+        np.testing.assert_array_equal(together[: len(alone)], alone)

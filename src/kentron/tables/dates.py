@@ -7,7 +7,7 @@ from kentron.tables.table import DateOrder
 
 _TIME = (
     r"(?i)[T, ]+(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?"
-    r" ?(?<half>[ap]m)? ?(?:Z|UTC|(?<zone_hour>[-+][0-9]{2}):?(?<zone_minute>[0-9]{2})?)?$"
+    r" ?(?<half>[ap]m)? ?(?:Z|UTC|(?<zone_sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?$"
 )
 _SMALL, _YEAR, _SHORT_YEAR, _NAME = "[0-9]{1,2}", "[0-9]{4}", "[0-9]{2}", "[A-Za-z]{3,9}"
 
@@ -56,9 +56,12 @@ def _time_of_day(text: pl.Series) -> pl.Series:
         .then(part("hour"))
         .otherwise(part("hour") % 12 + 12 * (half == "pm"))
     )
-    zone = 60 * part("zone_hour") + part("zone_hour").sign() * part("zone_minute")
-    minutes = 60 * hour + part("minute") + part("second") / 60 - zone
-    return text.str.extract_groups(_TIME).struct.unnest().select(minutes / 1440).to_series()
+    side = pl.when(pl.col("zone_sign") == "-").then(-1).otherwise(1)
+    zone = side * (60 * part("zone_hour") + part("zone_minute"))
+    minutes = 60 * hour + part("minute") + part("second") / 60
+    is_real = (minutes <= 1440) & (part("minute") < 60) & (part("second") < 61)
+    parts = text.str.extract_groups(_TIME).struct.unnest()
+    return parts.select(pl.when(is_real).then((minutes - zone) / 1440)).to_series()
 
 
 def could_be_date(tidied: pl.Series) -> pl.Series:
