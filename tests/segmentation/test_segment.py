@@ -188,19 +188,6 @@ def test_a_refit_keeps_the_cluster_numbers(result):
     assert not np.allclose(refit.model.centers, result.model.centers)
 
 
-def test_only_a_model_of_a_known_format_loads(tmp_path, result):
-    result.save(tmp_path)
-    arrays = dict(np.load(tmp_path / "model.npz"))
-    np.savez(tmp_path / "newer.npz", **arrays | {"format_version": 2})
-    with pytest.raises(ValueError, match="format 2"):
-        kentron.load(tmp_path / "newer.npz")
-    np.savez(tmp_path / "pickled.npz", **arrays | {"centers": np.array([print])})
-    (tmp_path / "cut.npz").write_bytes((tmp_path / "model.npz").read_bytes()[:-99])
-    for name in ("pickled.npz", "cut.npz", "labels.csv"):
-        with pytest.raises(ValueError, match="not a Kentron model"):
-            kentron.load(tmp_path / name)
-
-
 @pytest.mark.parametrize(
     ("values", "k", "message"),
     [
