@@ -1,4 +1,3 @@
-import signal
 import sys
 
 import pytest
@@ -8,8 +7,6 @@ from kentron.cli import main
 
 @pytest.fixture
 def kentron(capsys, monkeypatch):
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
     def run(line):
         monkeypatch.setattr(sys, "argv", ["kentron", *line.split()])
         with pytest.raises(SystemExit) as ending:

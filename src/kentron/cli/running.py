@@ -1,13 +1,17 @@
 """The process around a command: its streams, its errors and its exit status."""
 
+import _thread
 import atexit
 import gc
 import io
 import os
 import signal
 import sys
+import threading
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import typer
 
@@ -25,24 +29,17 @@ def main() -> None:
     atexit.register(gc.freeze)
     # PyArrow's own allocator reserves a gibibyte, which counts against a limit such as ulimit -d.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    for name in ("SIGTERM", "SIGHUP"):  # Like Ctrl-C, these must leave no draft behind.
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     try:
-        with warnings.catch_warnings():
+        with _stoppable(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _complain(str(message))
             message, status = "", app(standalone_mode=False)
             sys.stdout.flush()
-    except KeyboardInterrupt:
-        message, status = "", 130
     except typer.TyperException as error:
         message, status = error.format_message(), 2
         message += " See --help." if message else ""
     except OSError as error:
-        reason = error.strerror or str(error)
-        message, status = f"{error.filename}: {reason}." if error.filename else reason, 1
-        message = "" if isinstance(error, BrokenPipeError) else message  # As after head.
-        with suppress(OSError):  # Or else Python would try the rest again at its exit.
+        message, status = _in_words(error), 1
+        with suppress(OSError):  # Or else Python would try the unwritten rest again at its exit.
             if sys.stdout.fileno() == 1:
                 sys.stdout.close()
     except MemoryError:
@@ -52,6 +49,43 @@ def main() -> None:
     if message:
         _complain(message)
     sys.exit(status)
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """Ctrl-C and its kin unwind the stack, which removes any drafts, and then exit quietly."""
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    def on_lost_error(lost: Any) -> None:
+        # While Numba compiles, the signal may land in a callback from C, which drops exceptions.
+        if received:
+            threading.Timer(0.02, _thread.interrupt_main, received[-1:]).start()
+        else:
+            earlier_hook(lost)
+
+    numbers = (getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    wanted = (n for n in numbers if n and signal.getsignal(n) != signal.SIG_IGN)  # As under nohup.
+    earlier = {number: signal.signal(number, stop) for number in wanted}
+    earlier_hook, sys.unraisablehook = sys.unraisablehook, on_lost_error
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, signal.SIG_IGN if received else handler)
+        sys.unraisablehook = earlier_hook
+        if received:  # Whatever error the interrupted library made of it.
+            sys.exit(128 + received[0])
+
+
+def _in_words(error: OSError) -> str:
+    if isinstance(error, BrokenPipeError):  # A reader such as head has seen enough.
+        return ""
+    reason = (error.strerror or str(error)).removesuffix(".")
+    return f"{error.filename}: {reason}." if error.filename else f"{reason}."
 
 
 def _complain(message: str) -> None:

@@ -155,12 +155,8 @@ class _Prototypes(Method):
 
 class _Kernel(Method):
     def fit(self, job: Job) -> Fit:
-        if (kernel := job.options.get("kernel", "rbf")) not in (
-            "rbf",
-            "poly",
-            "linear",
-            "neighbors",
-        ):
+        kernel = job.options.get("kernel", "rbf")
+        if kernel not in ("rbf", "poly", "linear", "neighbors"):
             raise ValueError(f"--kernel takes rbf, poly, linear or neighbors, not {kernel!r}.")
         return super().fit(job)
 

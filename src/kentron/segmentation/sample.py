@@ -26,7 +26,8 @@ class Sample:
         progress("Reading", 0, None)
         source = open_table(table, reading)
         table, n_rows = draw_sample(_watched(source, "Reading", progress))
-        return cls(source.holding(table) if table.share == 1 else source, table, n_rows)
+        is_held = isinstance(table.positions, range)  # With its totals and nested cells too.
+        return cls(source.holding(table) if is_held else source, table, n_rows)
 
     @property
     def is_whole(self) -> bool:
@@ -39,9 +40,11 @@ class Sample:
 
     def at(self, positions: Indices, progress: Progress) -> "Sample":
         """Another sample. The source is read again only for records that this one lacks."""
-        is_at_hand = np.isin(positions, self.positions).all()
-        blocks = [self.table] if is_at_hand else _watched(self.source, "Sampling", progress)
-        table = self.table.with_records(gather(blocks, positions), positions)
+        if np.isin(positions, self.positions).all():
+            records = self.table.records[np.searchsorted(self.positions, positions)]
+        else:
+            records = gather(_watched(self.source, "Sampling", progress), positions)
+        table = self.table.with_records(records, positions)
         return replace(self, table=replace(table, share=len(positions) / self.n_rows))
 
     def blocks(self, stage: str, progress: Progress) -> Iterator[tuple[slice, Table]]:

@@ -44,11 +44,11 @@ def draw_sample(blocks: Iterable[Table]) -> tuple[Table, int]:
 
 def gather(blocks: Iterable[Table], positions: Indices) -> pl.DataFrame:
     """The records at these positions, which are in order."""
-    parts = []
+    parts, n_above = [], 0
     for block in blocks:
-        here = np.asarray(block.positions)
-        start, stop = np.searchsorted(positions, [here[0], here[-1] + 1]) if len(here) else (0, 0)
-        parts.append(block.records[np.searchsorted(here, positions[start:stop])])
+        start, stop = np.searchsorted(positions, [n_above, n_above + block.n_records])
+        parts.append(block.records[positions[start:stop] - n_above])
+        n_above += block.n_records
     return pl.concat(parts, rechunk=True)
 
 

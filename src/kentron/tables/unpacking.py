@@ -25,7 +25,9 @@ class Copy(os.PathLike[str]):
     """A temporary file with a stream's contents. It lasts as long as this object."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        descriptor, self._path = tempfile.mkstemp(prefix="kentron-")
+        is_free = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
+        folder = "/var/tmp" if is_free else tempfile.gettempdir()  # /tmp is often held in memory.
+        descriptor, self._path = tempfile.mkstemp(prefix="kentron-", dir=folder)
         weakref.finalize(self, Path(self._path).unlink, missing_ok=True)
         try:
             with open(descriptor, "wb") as file:
@@ -37,7 +39,7 @@ class Copy(os.PathLike[str]):
                 error.errno,
                 f"{error.strerror}, while making a plain copy of the input. "
                 "Set TMPDIR to a folder with more room",
-                tempfile.gettempdir(),
+                folder,
             ) from None
 
     def __fspath__(self) -> str:
