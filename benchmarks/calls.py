@@ -7,8 +7,9 @@ import pandas as pd
 import polars as pl
 from scipy import sparse
 from sklearn import cluster
+from sklearn.datasets import load_digits
 
-from benchmarks.harness import heading, mixture, ms, race, row, summarize
+from benchmarks.harness import documents, heading, mixture, ms, race, row, summarize
 from kentron import KMeans
 
 ESTIMATORS = KMeans, cluster.KMeans
@@ -85,6 +86,34 @@ def awkward():
     summarize(ratios)
 
 
+def everyday_inputs():
+    random = np.random.default_rng(77)
+    yield "50 x 3 noise, k=3", random.normal(size=(50, 3)), 3
+    yield "digits, 1,797 x 64, k=10", load_digits().data, 10
+    yield "200 x 5,000, k=4", mixture(200, 5000, 4, 2), 4
+    yield "5,000 x 300 noise, k=10", random.normal(size=(5000, 300)), 10
+    yield "10,000 x 784 float32, k=10", mixture(10_000, 784, 10, 3).astype(np.float32), 10
+    yield "30,000 x 2, k=3,000", mixture(30_000, 2, 40, 1), 3000
+    yield "100,000 x 40, k=2", mixture(100_000, 40, 3, 9), 2
+    yield "200,000 x 1 skewed, k=6", random.lognormal(size=(200_000, 1)), 6
+    yield "5,000 documents, 10,000 words, k=20", documents(5000, 10_000, 20), 20
+    yield "20,000 documents, 30,000 words, k=5", documents(20_000, 30_000, 20), 5
+
+
+def default_fits():
+    columns = "Kentron", "scikit-learn", "Ratio", "Inertia ratio", 'With search="off"'
+    heading("Default fits", "Data", *columns)
+    makers = KMeans, cluster.KMeans, partial(KMeans, search="off")
+    for name, X, k in everyday_inputs():
+        seconds, models = race(
+            {make: partial(make(k, random_state=1).fit, X) for make in makers}, 2
+        )
+        (ours, theirs, plain), (model, peer, _) = seconds.values(), models.values()
+        quality = f"{model.inertia_ / peer.inertia_:.4f}"
+        row(name, ms(ours), ms(theirs), f"{theirs / ours:.1f}x", quality, f"{theirs / plain:.1f}x")
+
+
 def run():
     calls()
     awkward()
+    default_fits()

@@ -4,6 +4,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -14,6 +16,16 @@ def mixture(n, d, k, seed=0):
     centers = random.normal(size=(k, d)) * max(0.6, 1.5 * k ** (1 / d) / np.sqrt(d))
     groups = random.choice(k, n, p=random.dirichlet(np.full(k, 2.0)))
     return centers[groups] + random.normal(size=(n, d))
+
+
+def documents(n, n_words=50_000, n_topics=100, length=80):
+    """TF-IDF of texts whose words follow Zipf's law, a third of them in a topic's own order."""
+    random = np.random.default_rng(0)
+    ranks = (n_words ** random.random((n, length))).astype(int) - 1
+    shifts = random.integers(n_words, size=n_topics)[random.integers(n_topics, size=(n, 1))]
+    words = (ranks + shifts * (random.random((n, length)) < 1 / 3)) % n_words
+    cells = np.repeat(np.arange(n, dtype=np.int32), length), words.ravel().astype(np.int32)
+    return TfidfTransformer().fit_transform(sparse.csr_array((np.ones(n * length), cells)))
 
 
 def public(name):

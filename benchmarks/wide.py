@@ -8,10 +8,9 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from scipy import sparse
 from sklearn import cluster
-from sklearn.feature_extraction.text import TfidfTransformer
 from superkmeans import SuperKMeans
 
-from benchmarks.harness import cases, heading, ms, race, row, summarize
+from benchmarks.harness import cases, documents, heading, ms, race, row, summarize
 from benchmarks.lloyd import STEPS, fit_estimator, fit_faiss
 from kentron import KMeans, kmeans_plusplus
 from kentron.algorithms.kmeans import predict
@@ -43,16 +42,6 @@ def embeddings():
         return
     with safe_open(path, "numpy") as tensors:
         yield "distilgpt2, 50,257 x 768, k=1024", tensors.get_tensor("transformer.wte.weight"), 1024
-
-
-def documents(n, n_words=50_000, n_topics=100, length=80):
-    """TF-IDF of texts whose words follow Zipf's law, a third of them in a topic's own order."""
-    random = np.random.default_rng(0)
-    ranks = (n_words ** random.random((n, length))).astype(int) - 1
-    shifts = random.integers(n_words, size=n_topics)[random.integers(n_topics, size=(n, 1))]
-    words = (ranks + shifts * (random.random((n, length)) < 1 / 3)) % n_words
-    cells = np.repeat(np.arange(n, dtype=np.int32), length), words.ravel().astype(np.int32)
-    return TfidfTransformer().fit_transform(sparse.csr_array((np.ones(n * length), cells)))
 
 
 def dense(name, X, k):

@@ -142,3 +142,9 @@ def test_thorough_comes_close_to_the_best_known_optima():
             excesses.append(inertia / float(case["objective"]) - 1)
     assert np.quantile(excesses, 0.9) <= 0.001
     assert max(excesses) <= 0.003
+
+
+def test_equal_clusters_are_ordered_by_a_late_column():
+    X = np.zeros((3, 400))
+    X[:, 300] = 5, -5, 0
+    assert KMeans(3).fit(X).labels_.tolist() == [2, 0, 1]

@@ -12,6 +12,7 @@ from kentron.backends.points import Array, Totals
 from kentron.backends.rows import Rows
 
 _MOST_RENUMBERINGS = 4
+_FEW_COLUMNS = 16
 
 
 class Solution(NamedTuple):
@@ -71,7 +72,7 @@ class Descent:
             centers, totals = self._finish()
             # Rounding in the sums must not tell equal weights apart.
             shares = (totals.weights * (2**40 / totals.weights.sum())).round()
-            order = np.lexsort((*centers.T[::-1], -shares))
+            order = _sort_clusters(-shares, centers)
             self._points.renumber(order)
             centers = centers[order]
             totals = self._points.assign(centers)
@@ -79,3 +80,16 @@ class Descent:
                 return centers, totals
             self._descend(totals.means)
         return self._finish()
+
+
+def _sort_clusters(ranks: Array, centers: Array) -> Array:
+    """By rank and then by coordinates, of which there may be too many to sort by all."""
+    width = _FEW_COLUMNS
+    while True:
+        order = np.lexsort((*centers.T[:width][::-1], ranks))
+        if width >= centers.shape[1]:
+            return order
+        keys = np.column_stack([ranks, centers[:, :width]])[order]
+        if (keys[1:] != keys[:-1]).any(axis=1).all():
+            return order
+        width *= _FEW_COLUMNS

@@ -12,7 +12,7 @@ from kentron.algorithms.lloyd import GOING, Stop
 from kentron.algorithms.progress import SILENT, Progress, StepObserver
 from kentron.algorithms.rule import Rule
 from kentron.algorithms.sample import at_hand, seedbed_for, stand_in
-from kentron.algorithms.search import AUTO, EFFORTS, LEAST_GAIN, Effort, improve
+from kentron.algorithms.search import AUTO, EFFORTS, LEAST_GAIN, Effort, choose_effort, improve
 from kentron.backends.checks import (
     as_centers,
     as_matrix,
@@ -81,7 +81,7 @@ def fit(
     progress = Progress(bool(verbose), on_step)
 
     given = not isinstance(init, str)
-    effort = None if given or k == 1 else EFFORTS[search]
+    effort = None if given or k == 1 else choose_effort(search, rows.shape, k)
     # The starts are tried on `field`. They are chosen, and searched from, on `nearby`.
     may_sample, least = effort and (rule is None or rule.can_sample), (effort or AUTO).sample
     field = stand_in(rows, k, least, random) if may_sample else rows

@@ -9,6 +9,7 @@ from kentron.backends.points import Array, Points, Totals
 from kentron.kernels.assignment import Assignment
 from kentron.kernels.jit import kernel, portable
 from kentron.kernels.memory import empty, uncounted, zeros
+from kentron.kernels.simd import add_freely, item
 
 # Why a run ended.
 GOING, NO_ROW_MOVED, SMALL_SHIFT = range(3)
@@ -98,9 +99,9 @@ def survey_step(centers: Array, means: Array, counts: Array) -> tuple[float, int
     shift, n_empty = 0.0, 0
     for cluster in range(len(centers)):
         n_empty += counts[cluster] == 0
-        for j in range(centers.shape[1]):
-            step = means[cluster, j] - centers[cluster, j]
-            shift += step * step
+    for at in range(centers.size):
+        step = item(means, at) - item(centers, at)
+        shift = add_freely(shift, step * step)
     return shift, n_empty
 
 
@@ -115,9 +116,9 @@ def mean_variance(totals: Totals) -> float:
         if more > 0:
             share = more / (weight + more)
             for j in range(d):
-                step = totals.means[cluster, j] - mean[j]
-                mean[j] += step * share
-                scatter += weight * share * step * step
+                step = item(totals.means, cluster * d + j) - item(mean, j)
+                mean[np.uintp(j)] += step * share
+                scatter = add_freely(scatter, weight * share * step * step)
             scatter += totals.scatter[cluster]
             weight += more
     return scatter / (weight * d)

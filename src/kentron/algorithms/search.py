@@ -30,8 +30,8 @@ _STEPS_IN, _STEPS_OUT = 5, 30
 _CALM = 1e-2  # a run ends once a step's shifts are worth less than this share of the cost
 _NOISE = 0.4  # after the first round, the share of each ranking that is left to chance
 _HARTIGAN_STEPS = 3  # what one pass of Hartigan's moves costs
-_FEW_DISTANCES = 8192  # in a step; below this, a second round gains little and costs a third
-_POPULATION, _GENERATIONS_PER_CLUSTER, _CHILD_DEPTH = 12, 5, 4
+_FEW_DISTANCES, _MANY_COLUMNS = 8192, 32
+_POPULATION, _GENERATIONS_PER_CLUSTER, _CHILD_DEPTH = 12, 5, 8
 
 
 class Effort(NamedTuple):
@@ -49,6 +49,15 @@ QUICK = Effort(0, passes=0, last_passes=0, sample=0, full_steps=20, free_work=1e
 AUTO = Effort(2, passes=0, last_passes=6, sample=8192, full_steps=20, free_work=1e10)
 THOROUGH = Effort(1, 3, last_passes=30, sample=65536, full_steps=1000, free_work=2e10, breed=True)
 EFFORTS = {"auto": AUTO, "thorough": THOROUGH, "off": None}
+
+
+def choose_effort(search: str, shape: tuple[int, int], k: int) -> Effort | None:
+    """The default spends less where more was measured to gain little."""
+    if search == "auto" and shape[1] > _MANY_COLUMNS:
+        return AUTO._replace(free_work=0.0)  # the first breaths find any group that was missed
+    if search == "auto" and shape[0] * k < _FEW_DISTANCES:
+        return AUTO._replace(rounds=1)
+    return EFFORTS[search]
 
 
 class Found(NamedTuple):
@@ -72,8 +81,6 @@ def improve(
     """
     dice = np.array([random.random_sample() * 2**53], np.int64)
     n = rows.shape[0]
-    if effort is AUTO and n * k < _FEW_DISTANCES:
-        effort = effort._replace(rounds=1)
     step_work = k * (rows.data.rows.values.size + 8 * n)
     steps = effort.full_steps * (n_all_rows or n) / n + effort.free_work / step_work
     found = rows.run(_search, rows.data, centers, k, k, effort, steps, dice)

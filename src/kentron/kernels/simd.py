@@ -127,6 +127,16 @@ def item(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def add_freely(_: Any, running: Any, term: Any) -> Any:
+    """A float64 sum whose terms the compiler may reorder, so that it can vectorize their loop."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fadd(*values, flags=("reassoc",))
+
+    return types.float64(types.float64, types.float64), build
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start to fetch an element's cache line. An offset out of range is harmless."""
 

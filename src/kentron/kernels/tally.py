@@ -13,7 +13,7 @@ from kentron.kernels.crew import share
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inline, inner, kernel, portable
 from kentron.kernels.memory import Array, empty, flatten, private, zeros
-from kentron.kernels.simd import item
+from kentron.kernels.simd import add_freely, item
 from kentron.kernels.sweep import Labeling
 
 # A sum keeps the rounding of all that it ever held. Past ten lost bits it is made afresh.
@@ -187,12 +187,7 @@ def _read_ledger(data: Data, ledger: Ledger, centers: Array, totals: Totals) -> 
             squares = scatter = sums[cluster, d]
             weight = sums[cluster, d + 1]
             data.rows.copy_row(ledger.anchors[cluster], means, cluster)
-            for j in range(d):
-                offset = sums[cluster, j]
-                if offset != 0:
-                    # Undoing the anchor before the division keeps sums of integers exact.
-                    means[cluster, j] = (means[cluster, j] * weight + offset) / weight
-                    scatter -= offset * (offset / weight)
+            scatter -= _add_mean_offset(sums[cluster], weight, means[cluster])
         peaks[cluster, 0] = max(peaks[cluster, 0], squares)
         peaks[cluster, 1] = max(peaks[cluster, 1], weight)
         accurate &= peaks[cluster, 0] <= _WORN**2 * scatter and peaks[cluster, 1] <= _WORN * weight
@@ -200,3 +195,16 @@ def _read_ledger(data: Data, ledger: Ledger, centers: Array, totals: Totals) -> 
         totals.counts[cluster] = count
         totals.scatter[cluster] = max(scatter, 0.0)
     return accurate
+
+
+@inline
+def _add_mean_offset(sums: Array, weight: float, mean: Array) -> float:
+    """Move `mean` off the anchor, and return the scatter that this saves."""
+    saved = 0.0
+    for j in range(len(mean)):
+        anchor, offset = item(mean, j), item(sums, j)
+        # Undoing the anchor before the division keeps sums of integers exact.
+        moved = (anchor * weight + offset) / weight
+        mean[np.uintp(j)] = moved if offset != 0 else anchor
+        saved = add_freely(saved, offset * (offset / weight))
+    return saved
