@@ -14,6 +14,7 @@ MODULES = (
     "tables",
     "large_files",
     "drivers",
+    "methods",
 )
 
 # A process for each, so that none inherits another's memory or threads.

@@ -88,7 +88,7 @@ def kernel():
 
 def isodata():
     heading("ISODATA, defaults, ten seeds", "Data", "Start", "Found", "Least ARI", "Time")
-    for name in "r15", "s1", "s2", "s3", "a1", "d31", "unbalance":
+    for name in "r15", "s1", "s2", "s3", "s4", "a1", "d31", "unbalance":
         if found := public(name):
             X, truth = found
             k = len(set(truth))

@@ -93,7 +93,7 @@ def generated_sets():
     for name, draw in CLOUDS.items():
         cells = [count((draw(random, (n, d)), 1) for d in COLUMNS * 2) for n in ROWS]
         row(f"One cloud: {name.lower()}", *cells)
-    for distance in 10, 6, 4.5:
+    for distance in 10, 6, 4.5, 3.5:
         shapes = [[((n, d), k) for d, k in product(COLUMNS, GROUPS) if 10 * k <= n] for n in ROWS]
         cells = [
             count((groups(random, shape, k, distance), k) for shape, k in column)

@@ -62,8 +62,8 @@ def medians():
     for name, rows, k in cases([*shapes, (50_000, 128, 256)], [("letter", 26), ("birch1", 100)]):
         for dtype in "float32", "float64":
             X = rows.astype(dtype)
-            run = {"init": some_rows(X, k), "max_iter": STEPS}
-            models = KMedians(k, **run), KMeans(k, **run, tol=0, precompute_distances=False)
+            run = {"init": some_rows(X, k), "max_iter": STEPS, "tol": 0}
+            models = KMedians(k, **run), KMeans(k, **run, precompute_distances=False)
             seconds, _ = race({model: partial(model.fit, X) for model in models}, rounds=2)
             steps = [seconds[model] / model.n_iter_ for model in models]
             ratios.append(steps[0] / steps[1])

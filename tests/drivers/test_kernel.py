@@ -154,3 +154,15 @@ def test_fewer_distinct_rows_than_clusters(kind):
 def test_bad_input(options, rows, message):
     with pytest.raises(ValueError, match=message):
         KernelKMeans(2, **options).fit(rows)
+
+
+@pytest.mark.parametrize("thin", [False, True])
+def test_neighbors_in_many_columns_that_one_graph_links(thin):
+    """Clouds take the filtered eigenvectors. For thin shapes those give way to the factors."""
+    random, truth = np.random.default_rng(0), np.arange(1500) % 3
+    X = random.normal(size=(1500, 8)) + 4.5 * np.eye(8)[truth]
+    if thin:
+        X, truth = make_moons(1500, noise=0.08, random_state=0)
+        X = X @ np.linalg.qr(random.normal(size=(8, 2)))[0].T
+    labels = KernelKMeans(len(set(truth)), kernel="neighbors", random_state=0).fit_predict(X)
+    assert adjusted_rand_score(truth, labels) > 0.95

@@ -43,7 +43,7 @@ def test_small_data_uses_every_cluster(batch_size):
 
 
 def test_fewer_distinct_rows_than_clusters():
-    with pytest.warns(ConvergenceWarning, match="Only 3 of 5"):
+    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(3\)"):
         assert MiniBatchKMeans(5).fit(np.repeat([[1.0], [4], [9]], 5, axis=0)).inertia_ == 0
 
 
@@ -102,3 +102,14 @@ def test_a_step_allocates_for_its_batch_only(monkeypatch):
     finally:
         tracemalloc.stop()
     assert max(peaks[1:]) < len(X)
+
+
+@pytest.mark.parametrize("d", [2, 20])
+def test_a_sorted_stream_finds_every_group(d):
+    random = np.random.default_rng(0)
+    truth = np.pad(10.0 * np.indices((3, 3)).reshape(2, -1).T, ((0, 0), (0, d - 2)))
+    X = truth.repeat(2100, axis=0) + random.normal(size=(9 * 2100, d))
+    model = MiniBatchKMeans(9, random_state=0)
+    for batch in np.array_split(X, 40):
+        model.partial_fit(batch)
+    assert -model.score(X) < 1.05 * d * len(X)

@@ -46,6 +46,17 @@ def test_five_of_the_largest_us_cities():
 
 
 @everywhere
+def test_no_single_swap_pays(region):
+    places, weights = scattered(300, *region)
+    chosen = choose_sites(*places.T, 12, weights=weights, candidates="rows").chosen
+    km = haversine(places, places)
+    cost = weights @ km[:, chosen].min(axis=1)
+    for site in range(12):
+        others = km[:, np.delete(chosen, site)].min(axis=1, keepdims=True)
+        assert (weights @ np.minimum(km, others)).min() >= cost * (1 - 1e-9)
+
+
+@everywhere
 @pytest.mark.parametrize("k", [1, 4])
 def test_the_best_of_all_choices(region, k):
     (places, weights), (spots, _) = scattered(40, *region), scattered(16, *region, seed=1)

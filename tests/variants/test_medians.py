@@ -75,6 +75,14 @@ def test_an_outlier_does_not_end_the_run_early():
     assert model.n_iter_ > 5
 
 
+def test_many_rows_that_overlap_settle_before_max_iter():
+    X = np.random.default_rng(0).normal(size=(60_000, 6))
+    calm, exact = (KMedians(10, init=X[:10], tol=tol, max_iter=2000).fit(X) for tol in (1e-3, 0))
+    assert calm.n_iter_ < min(300, exact.n_iter_)
+    assert calm.inertia_ < exact.inertia_ * 1.002
+    assert_array_equal(calm.labels_, manhattan(X, calm.cluster_centers_).argmin(axis=1))
+
+
 def test_outliers_that_are_not_worth_a_center_get_none():
     random = np.random.default_rng(0)
     truth = 10.0 * np.indices((3, 3)).reshape(2, -1).T

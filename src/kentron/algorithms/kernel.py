@@ -88,6 +88,8 @@ def fit(
         Kernel(kernel, width, degree, coef0),
         "callable" if callable(kernel) else kernel,
     )
+    import scipy.linalg  # noqa: F401  (slow to import, but its BLAS must be there to be limited)
+
     with serial_blas:
         if kernel == "neighbors":
             n_iter, *rest = _fit_graph(rows, k, size, random, n_jobs)

@@ -13,16 +13,15 @@ from kentron.algorithms import kmeans
 from kentron.algorithms.descent import Descent
 from kentron.algorithms.inputs import by_chance, check_amount, open_fit
 from kentron.algorithms.kmeans import Init, predict
-from kentron.algorithms.lloyd import Stop, mean_variance
+from kentron.algorithms.lloyd import Stop
 from kentron.algorithms.progress import SILENT
 from kentron.algorithms.search import QUICK, improve
+from kentron.algorithms.stream import Stream, absorb, reassign
 from kentron.backends.checks import as_random_state, check_count, is_sparse
-from kentron.backends.local import LocalPoints, LocalRows
-from kentron.backends.points import Array, Nearest
-from kentron.kernels.assignment import Assignment
-from kentron.kernels.jit import kernel
+from kentron.backends.local import LocalRows
+from kentron.backends.points import Array
 
-__all__ = ["MiniBatchSolution", "Stream", "begin", "fit", "learn", "predict"]
+__all__ = ["MiniBatchSolution", "begin", "fit", "predict"]
 
 _START = Stop(10, 1e-2)
 _SEARCH = QUICK._replace(rounds=1, full_steps=2, free_work=1e8)
@@ -37,13 +36,6 @@ class MiniBatchSolution(NamedTuple):
     n_iter: int  # passes over the data that the batches add up to
     n_steps: int
     weights: Array  # each cluster's total
-
-
-class Stream(NamedTuple):
-    """All that is kept between batches."""
-
-    centers: Array  # float64, in which late batches are not rounded away
-    weights: Array  # of the rows that each center has absorbed
 
 
 def fit(
@@ -76,9 +68,9 @@ def fit(
     n_idle, pace, tolerance, ending = 0, min(2 * size / (n + 1), 1), 0.0, None
     for step, batch in zip(range(1, most_steps + 1), _batches(rows, size, random), strict=False):
         points = batch.points(k)
-        cost, shift, variance = batch.run(_absorb, points.state, *stream)
+        cost, shift, variance, _ = batch.run(absorb, points.state, *stream)
         if step & (step - 1) == 0:  # ever more rarely, as the centers settle
-            _reassign(stream, points, reassignment_ratio)
+            reassign(stream, points, reassignment_ratio)
         # The first batch is judged by the start, which says nothing of the progress. A plain mean
         # of the early ones keeps one unlucky batch from passing for a long decline.
         smooth = cost if step <= 2 else smooth + max(pace, 1 / (step - 1)) * (cost - smooth)
@@ -128,30 +120,6 @@ def begin(
     if isinstance(init, str):
         centers = centers[np.lexsort((*centers.T[::-1], -weights))]
     return Stream(rows.outward(centers), np.zeros(k))
-
-
-def learn(
-    stream: Stream,
-    X: Any,
-    sample_weight: Any,
-    reassignment_ratio: float,
-    n_jobs: int | None,
-    label_by: Any = None,
-) -> tuple[Stream, Nearest | None]:
-    """Absorb one batch. Its weights count as they are, beside those of the earlier ones.
-
-    `label_by` is a float type. The batch is then labeled too, by the new centers in that type.
-    """
-    rows, centers = kmeans.prepare(X, stream.centers, sample_weight, n_jobs)
-    points = rows.points(len(centers))
-    stream = Stream(centers, np.ldexp(stream.weights, rows.weight_exponent))
-    rows.run(_absorb, points.state, *stream)
-    _reassign(stream, points, reassignment_ratio)
-    stream = Stream(rows.outward(centers), np.ldexp(stream.weights, -rows.weight_exponent))
-    if label_by is None:
-        return stream, None
-    points.assign(rows.inward(stream.centers.astype(label_by)))
-    return stream, points.nearest()
 
 
 def count_starts(init: Init, n_init: int | str) -> int:
@@ -208,49 +176,3 @@ def _start(
     if isinstance(init, str) and k > 1 and stop == _START:
         totals = improve(sample, totals.means, k, random, _SEARCH, n_all_rows).totals
     return Stream(totals.means, totals.weights)
-
-
-@kernel
-def _absorb(points: Assignment, centers: Array, weights: Array) -> tuple[float, float, float]:
-    """Update the stream. Return the batch's mean cost, the squared shift and the mean variance."""
-    totals = points.assign(centers)
-    cost = shift = weight = 0.0
-    for cluster in range(len(centers)):
-        more = totals.weights[cluster]
-        if more > 0:
-            weights[cluster] += more
-            share, squared = more / weights[cluster], 0.0
-            for j in range(centers.shape[1]):
-                # From the batch's side, so that a center with no past lands exactly on its mean.
-                lag = centers[cluster, j] - totals.means[cluster, j]
-                centers[cluster, j] = totals.means[cluster, j] + lag * (1 - share)
-                squared += lag * lag
-            cost += totals.scatter[cluster] + more * squared
-            shift, weight = shift + share * share * squared, weight + more
-    return cost / weight, shift, mean_variance(totals)
-
-
-def _reassign(stream: Stream, points: LocalPoints, ratio: float) -> None:
-    """Move starved centers to the batch's farthest rows, where that gains more than it loses.
-
-    The rows of such a center go to its nearest neighbor. So a small, far group keeps its center.
-    """
-    centers, weights = stream
-    starved = np.flatnonzero(weights < ratio * weights.max())
-    if len(starved) == 0:
-        return
-    rows, labels = points.farthest(len(starved))
-    row_weights = points.rows.data.weights
-    starved = starved[np.argsort(weights[starved], kind="stable")]
-    for center, row, label in zip(starved, rows, labels, strict=False):
-        place = points.rows.inward(points.rows.take(np.array([row])))[0]
-        weight = row_weights[row] if len(row_weights) else 1.0
-        gain = weight * ((centers - place) ** 2).sum(axis=1).min()
-        gaps = ((centers - centers[center]) ** 2).sum(axis=1)
-        gaps[center] = np.inf
-        heir = gaps.argmin()
-        if label != center and gain > weights[center] * gaps[heir]:
-            if weights[center] > 0:
-                weights[heir] += weights[center]
-                centers[heir] += (centers[center] - centers[heir]) * weights[center] / weights[heir]
-            centers[center], weights[center] = place, weight

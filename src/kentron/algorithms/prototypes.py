@@ -17,6 +17,7 @@ from kentron.algorithms.rule import Rule, Search
 from kentron.backends.checks import as_matrix, as_weights, invalid, refuse_non_finite
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest
+from kentron.backends.scratch import pieces
 from kentron.kernels.modes import trade_modes
 
 _DENSE_WIDTH = 8  # times that of the table; wider one-hot rows are kept sparse
@@ -132,10 +133,12 @@ class _OneHot(Rule):
             places[at] += n_numeric + start
         width, n_unseen = n_numeric + len(self.levels), len(known) - known.sum(axis=0)
         if width <= _DENSE_WIDTH * d:
-            encoded = np.zeros((n, width), np.float64 if n_numeric else np.float32)
-            encoded[:, :n_numeric] = X[:, self._numeric]
-            places += np.arange(0, n * width, width)
-            encoded.reshape(-1)[places.T.ravel()] = known.T.ravel() * self._height
+            encoded = np.zeros((n, width))
+            for piece in pieces(n, width):  # they stay in the cache, and let Ctrl-C through
+                block = encoded[piece]
+                block[:, :n_numeric] = X[piece, self._numeric]
+                cells = places[:, piece] + np.arange(0, block.size, width)
+                block.reshape(-1)[cells.T.ravel()] = known[:, piece].T.ravel() * self._height
             return encoded, n_unseen
         from scipy.sparse import csr_matrix
 
@@ -154,7 +157,7 @@ class _OneHot(Rule):
         """An unknown category is all zeros, which is only half as far as another category."""
         if len(self._numeric):
             return distances**2 + n_unseen * (self.gamma / 2)
-        return (np.rint(np.square(distances, dtype=np.float64)) + n_unseen) * (self.gamma / 2)
+        return (np.rint(distances**2) + n_unseen) * (self.gamma / 2)
 
     def admit(self, rows: LocalRows, centers: Array) -> Array:
         height, n_numeric = math.ldexp(self._height, rows.exponent), len(self._numeric)
@@ -177,7 +180,6 @@ class _OneHot(Rule):
         places = (rows.matrix[:, n_numeric:] != 0).nonzero()[1]
         places = places.reshape(rows.shape[0], -1).astype(np.intp)
         costs = rows.inward(rows.all_distances(centers).T) ** 2
-        costs = costs if n_numeric else costs.round()
         modes, weights = self._modes(centers, height), rows.weights.copy()
         for _ in range(_MOST_TRADE_ROUNDS):
             if not trade_modes(places, weights, self._sizes, 2 * height**2, modes, costs):

@@ -1,8 +1,10 @@
 """Linear algebra whose bits do not depend on the number of threads."""
 
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ContextDecorator, ExitStack
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -10,26 +12,27 @@ from typing import Any
 from kentron.backends.threads import count_threads
 
 
-class _SerialBlas:
-    """A threaded BLAS splits its sums by the number of threads.
+class _SerialBlas(ContextDecorator):
+    """A threaded BLAS splits its sums by the number of threads, and stalls on a busy machine.
 
-    Its limit holds for the whole process, so the first fit to enter sets it and the last lifts it.
+    Its limit holds for the whole process, so only the last fit to leave lifts it.
     """
 
     def __init__(self) -> None:
-        self._lock, self._n_inside = Lock(), 0
+        self._lock, self._n_inside, self._limits = Lock(), 0, ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._n_inside == 0:
-                self._limit = _libraries().limit(limits=1)
+            libraries = _libraries("scipy.linalg" in sys.modules)
+            if any(library.num_threads > 1 for library in libraries.lib_controllers):
+                self._limits.enter_context(libraries.limit(limits=1))
             self._n_inside += 1
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._n_inside -= 1
             if self._n_inside == 0:
-                self._limit.restore_original_limits()
+                self._limits.close()
 
 
 serial_blas = _SerialBlas()
@@ -38,8 +41,8 @@ if hasattr(os, "register_at_fork"):  # another thread may hold the lock
 
 
 @cache
-def _libraries() -> Any:
-    import scipy.linalg  # noqa: F401  (it brings its own BLAS, which must be loaded to be found)
+def _libraries(has_scipy: bool) -> Any:
+    """SciPy brings its own BLAS, which is found only once it is loaded."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

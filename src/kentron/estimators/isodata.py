@@ -9,7 +9,7 @@ from kentron.estimators.base import CenterClusterer
 class ISODATA(CenterClusterer):
     """K-means that drops small clusters, splits spread-out ones and merges close ones.
 
-    With `max_std` and `min_distance` unset, it looks for groups that have a gap between them.
+    With `max_std` and `min_distance` unset, it looks for groups between which the rows thin out.
 
     Parameters
     ----------
@@ -24,7 +24,7 @@ class ISODATA(CenterClusterer):
         `min_size`. By default, clusters are split on trial, and stay so where a gap shows.
     min_distance : float or None, default=None
         Centers that are closer are merged. By default, each pair has its own: about 4 deviations
-        of its rows along the line between the two.
+        of its rows along the line between the two, and less if the density dips there.
     max_merges : int or None, default=None
         The most pairs to merge between two runs of Lloyd's algorithm. 0 turns merging off.
     min_clusters : int, default=1
@@ -100,8 +100,8 @@ class ISODATA(CenterClusterer):
         """Cluster the rows of `X`, an array or data frame. `y` is ignored."""
         X = self._validate(X, reset=True)
         found = isodata.fit(X, sample_weight=sample_weight, **self.get_params(deep=False))
-        self.cluster_centers_, self.labels_, self.distances_, self.inertia_ = found[:4]
-        self.n_clusters_, self.n_iter_ = len(found.centers), found.n_iter
+        self._adopt(found)
+        self.n_clusters_ = len(found.centers)
         self.history_, self.min_size_ = found.history, found.min_size
         return self
 

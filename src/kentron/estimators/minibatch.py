@@ -4,9 +4,9 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from kentron.algorithms import kmeans, minibatch
+from kentron.algorithms.stream import Stream, learn
 from kentron.backends.checks import check_choice, check_count
 from kentron.estimators.base import CenterClusterer
 
@@ -40,7 +40,8 @@ class MiniBatchKMeans(CenterClusterer):
         array, and 3 otherwise.
     reassignment_ratio : float, default=0.01
         A center with less than this share of the heaviest one's weight moves to a batch's farthest
-        row, if that gains more than it loses.
+        row, if that gains more than it loses. 0 also keeps `partial_fit` from moving centers to
+        regions that the stream reaches late.
     n_jobs : int or None, default=None
         The most threads to use. None and -1 are every usable core, -2 all but one.
 
@@ -121,14 +122,11 @@ class MiniBatchKMeans(CenterClusterer):
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
-        self._stream = minibatch.Stream(found.centers.astype(np.float64), found.weights)
-        self.cluster_centers_, self.inertia_ = found.centers, found.inertia
-        self.n_iter_, self.n_steps_ = found.n_iter, found.n_steps
-        if self.compute_labels:
-            self.labels_, self.distances_ = found.labels, found.distances
-        if (n_used := np.count_nonzero(found.weights)) < self.n_clusters:
-            message = f"Only {n_used} of {self.n_clusters} clusters have rows: X has duplicates."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self._stream = Stream(found.centers.astype(np.float64), found.weights)
+        self._adopt(found)
+        self.n_steps_ = found.n_steps
+        if not self.compute_labels:
+            del self.labels_, self.distances_
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -146,7 +144,7 @@ class MiniBatchKMeans(CenterClusterer):
             self._check_parameters(X.shape[0])
             stream, dtype = self._begin(X, sample_weight), _result_type(X)
         label_by = dtype if self.compute_labels else None
-        self._stream, found = minibatch.learn(
+        self._stream, found = learn(
             stream, X, sample_weight, self.reassignment_ratio, self.n_jobs, label_by
         )
         self.cluster_centers_ = self._stream.centers.astype(dtype)
@@ -155,7 +153,7 @@ class MiniBatchKMeans(CenterClusterer):
             self.labels_, self.distances_, self.inertia_ = found
         return self
 
-    def _begin(self, X: Any, sample_weight: Any) -> minibatch.Stream:
+    def _begin(self, X: Any, sample_weight: Any) -> Stream:
         return minibatch.begin(
             X,
             self.n_clusters,
@@ -167,13 +165,13 @@ class MiniBatchKMeans(CenterClusterer):
             n_jobs=self.n_jobs,
         )
 
-    def _resume(self) -> tuple[minibatch.Stream, Any]:
+    def _resume(self) -> tuple[Stream, Any]:
         """The stream so far, with any centers that the user has set since, and their type."""
         centers = np.asarray(self.cluster_centers_)
         dtype = _result_type(centers)
         stream = getattr(self, "_stream", None)
         if stream is None or stream.centers.shape != centers.shape:
-            return minibatch.Stream(centers, np.zeros(len(centers))), dtype
+            return Stream(centers, np.zeros(len(centers))), dtype
         kept = stream.centers.astype(dtype) == centers
         return stream._replace(centers=np.where(kept, stream.centers, centers)), dtype
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from kentron.algorithms.kmeans import polish
 from kentron.algorithms.sample import sensitivity_sample
+from kentron.backends.blas import serial_blas
 from kentron.backends.checks import as_random_state, is_sparse
 from kentron.backends.local import LocalRows
 from kentron.backends.opening import open_rows
@@ -37,6 +38,7 @@ class Choice(NamedTuple):
     weak: bool
 
 
+@serial_blas
 def choose_k(
     X: Any,
     ks: Iterable[int] | None = None,

@@ -8,7 +8,7 @@ import numpy as np
 
 from kentron.algorithms.components import principal_components
 from kentron.algorithms.inputs import check_amount
-from kentron.algorithms.search import AUTO
+from kentron.backends.blas import serial_blas
 from kentron.backends.checks import (
     as_random_state,
     check_choice,
@@ -37,6 +37,7 @@ class Gap(NamedTuple):
     reference_log_w: Array  # one row for each reference set
 
 
+@serial_blas
 def gap_statistic(
     X: Any,
     ks: Iterable[int] | None = None,
@@ -122,7 +123,7 @@ def gap_statistic(
     sides, logs = principal_sides(rows) if reference == "pca" else _column_sides(rows), []
     with progress_bar("Reference sets", n_refs + 1, verbose) as bar:
         for turn in range(n_refs + 1):
-            sweep = Sweep(uniform_rows(rows, sides, random, n_jobs) if turn else rows, random, AUTO)
+            sweep = Sweep(uniform_rows(rows, sides, random, n_jobs) if turn else rows, random)
             logs.append([_log_dispersion(sweep, k, dispersion, power) for k in ks])
             bar.advance()
     log_w, references = np.array(logs[0]), np.array(logs[1:])

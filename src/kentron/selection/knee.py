@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentron.algorithms.search import AUTO
+from kentron.algorithms.rule import weighted_sum
 from kentron.backends.checks import as_random_state, check_choice
 from kentron.backends.points import Array
 from kentron.selection.indices import between_scatter
@@ -79,14 +79,14 @@ def elbow(
     rows = prepare(X, sample_weight, n_jobs)
     n = rows.shape[0]
     ks = check_ks(range(1, min(_USUAL_KS, n // 2 + 1) + 1) if ks is None else ks, n)
-    sweep = Sweep(rows, as_random_state(random_state), AUTO)
+    sweep = Sweep(rows, as_random_state(random_state))
     errors, values = np.empty((2, len(ks)))
     with progress_bar("Fitting each k", len(ks), verbose) as bar:
         for place, k in enumerate(ks):
             found = sweep.fit(k)
             errors[place], values[place] = found.cost, rows.outward_cost(found.cost)
             if curve == "distance":
-                errors[place] = rows.weights @ rows.nearest(found.centers).distances
+                errors[place] = weighted_sum(rows, rows.nearest(found.centers).distances)
                 values[place] = np.ldexp(errors[place], -rows.weight_exponent)
             elif curve == "variance_ratio":
                 between = between_scatter(found.totals)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from kentron.algorithms.search import AUTO, QUICK, Found, improve
+from kentron.algorithms.search import QUICK, Found, improve
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
 from kentron.selection.gap import compare, principal_sides, uniform_rows
@@ -25,7 +25,7 @@ class Survey:
     ) -> None:
         self.rows, self._n_rows, self._random = rows, n_rows, random
         self.data = stand_in(rows, random, n_jobs)
-        self._sweep = Sweep(self.data.rows, random, AUTO)
+        self._sweep = Sweep(self.data.rows, random)
         sides = principal_sides(self.data.rows)
         self._references = [
             Sweep(uniform_rows(self.data.rows, sides, random, n_jobs), random, QUICK)
@@ -54,7 +54,7 @@ class Survey:
         if k - 1 in self.fits and k in self.fits and k not in self.lines:
             fewer, found, more = (self.fits[near] for near in (k - 1, k, k + 1))
             if found.cost - more.cost > _SUSPECT * (fewer.cost - found.cost):
-                rival = improve(self.data.rows, more.centers, k, self._random, AUTO)
+                rival = improve(self.data.rows, more.centers, k, self._random, self._sweep.effort)
                 self.fits[k] = min(found, rival, key=lambda fit: fit.cost)
 
     def fit(self, k: int) -> Found:

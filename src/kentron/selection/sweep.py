@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from kentron.algorithms.kmeans import check_n_clusters
-from kentron.algorithms.search import Effort, Found, improve
+from kentron.algorithms.search import AUTO, Effort, Found, improve
 from kentron.backends.checks import invalid
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
 from kentron.backends.rows import Rows
 
 USUAL_KS = 10  # 1 to this are tried where no range is given
+_WARM = AUTO._replace(rounds=1)  # each fit inherits the search of the one before
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Sweep:
 
     rows: LocalRows
     random: np.random.RandomState
-    effort: Effort
+    effort: Effort = _WARM
     centers: Array | None = None
 
     def fit(self, k: int) -> Found:
@@ -55,5 +55,4 @@ def check_ks(ks: Any, n_rows: int) -> list[int]:
             f"ks goes up to {max(values)}, but there are only {n_rows} rows to cluster. "
             "Try fewer clusters, or leave ks out."
         )
-    check_n_clusters(int(max(values)), n_rows)
     return sorted(set(map(int, values)))
