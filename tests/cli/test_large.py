@@ -90,6 +90,13 @@ def test_a_killed_worker_changes_no_label(cluster, monkeypatch):
     assert np.array_equal(result.labels, KINDS)
 
 
+def test_a_worker_with_another_release_is_named(kentron, cluster, monkeypatch):
+    here = os.getpid()
+    monkeypatch.setattr(scheduler, "version", lambda _: "2" if os.getpid() == here else "1")
+    err = kentron(f"cluster rows.parquet --scheduler {cluster.scheduler_address}")[2]
+    assert "has Kentron 1. Install Kentron 2 there." in err
+
+
 def test_a_scheduler_that_cannot_serve_is_named_before_any_file_is_read(kentron, monkeypatch):
     monkeypatch.setattr(scheduler, "PATIENCE", 0.5)
     with LocalCluster(n_workers=0, **LOOPBACK) as idle:

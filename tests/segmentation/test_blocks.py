@@ -172,6 +172,15 @@ def test_size_limits_hold_for_all_rows_or_are_refused(monkeypatch):
     assert result.stability().overlaps.min() > 0.5
 
 
+@pytest.mark.parametrize("way", ["csv", "parquet"])
+def test_a_name_is_never_taken_for_a_pattern(way, tmp_path):
+    table = TABLE if way == "csv" else TABLE.with_columns(x=pl.concat_list("x", "y"))
+    table = table.rename(lambda name: f"^{name}+$")
+    result = kentron.segment(saved(way, tmp_path, table), 3)
+    result.save(tmp_path / "out")
+    assert np.array_equal(result.labels, KINDS)
+
+
 def test_a_refit_keeps_the_numbers():
     first = kentron.segment(TABLE, 3)
     refit = kentron.segment(TABLE[5000:], from_model=first.model)

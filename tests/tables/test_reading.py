@@ -268,6 +268,8 @@ def test_arrays(read):
     array = np.random.default_rng(0).normal(size=(5, 3)).astype(">f8")
     contents = io.BytesIO()
     np.save(contents, array)
+    with pytest.raises(ValueError, match="cut short"):
+        read(contents.getvalue()[:-1])
     for table in (read(contents.getvalue()), read_table(array, Reading())):
         np.testing.assert_array_equal(table.cells.to_numpy(), array)
 

@@ -186,7 +186,7 @@ def _basis(prepared: Prepared, verdict: Verdict, n_fitted: int, is_refit: bool) 
     learned = [
         *([] if is_refit else ["the preparation of the columns"]),
         *(["the choice of k"] if verdict.scores else []),
-        "the averages, names and pictures",
+        "the clusters' descriptions (averages, names, pictures and stability)",
     ]
     fitted = f"all {n_fitted:,} rows"
     if n_fitted < sample.n_rows:
@@ -194,5 +194,5 @@ def _basis(prepared: Prepared, verdict: Verdict, n_fitted: int, is_refit: bool) 
     return (
         f"The centers were fitted on {fitted}. Every row was labeled, and the sizes and counts are "
         f"those of all rows. A random sample of {sample.table.n_records:,} rows from the whole "
-        f"table gave {'; '.join(learned)}; and the distance at which a row is an outlier."
+        f"table gave {', '.join(learned)}, and the distance at which a row is an outlier."
     )

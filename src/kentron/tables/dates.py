@@ -7,7 +7,8 @@ from kentron.tables.table import DateOrder
 
 _TIME = (
     r"(?i)[T, ]+(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?"
-    r" ?(?<half>[ap]m)? ?(?:Z|UTC|(?<zone_sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?$"
+    r" ?(?<half>[ap]m)?"
+    r" ?(?:Z|UTC|(?<zone_sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?$"
 )
 _SMALL, _YEAR, _SHORT_YEAR, _NAME = "[0-9]{1,2}", "[0-9]{4}", "[0-9]{2}", "[A-Za-z]{3,9}"
 

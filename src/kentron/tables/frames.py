@@ -163,14 +163,16 @@ def _vector_lengths(parts: Parts, schema: pl.Schema) -> dict[str, int]:
     while undecided and (part := next(unread, None)) is not None:
         for leaf in _leaves(part):
             if leaf.name in undecided:
-                seen.setdefault(leaf.name, set()).update(leaf.list.len().drop_nulls().unique())
+                found = leaf.alias("").list.len().drop_nulls().unique()
+                seen.setdefault(leaf.name, set()).update(found)
         undecided = {name for name in undecided if len(seen[name]) < 2}
     return {name: min(lengths) for name, lengths in seen.items() if len(lengths) == 1}
 
 
 def _flattened(column: pl.Series, lengths: dict[str, int]) -> list[pl.Series]:
     if length := lengths.get(column.name):
-        places = column.list.to_array(length) if isinstance(column.dtype, pl.List) else column
+        places = column.alias("")
+        places = places.list.to_array(length) if isinstance(places.dtype, pl.List) else places
         names = [f"{column.name} {place}" for place in range(length)]
         return places.arr.to_struct(names).struct.unnest().get_columns()
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):

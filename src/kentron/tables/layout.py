@@ -173,7 +173,7 @@ def _has_row_names(cells: pl.DataFrame, names: dict[int, str], positions: list[i
 
 def _repeats(cells: pl.DataFrame, headers: list[str]) -> list[int]:
     """The rows that say the header again."""
-    named = [(column, header) for column, header in zip(cells, headers, strict=True) if header]
+    named = [(c.alias(""), header) for c, header in zip(cells, headers, strict=True) if header]
     if cells.width == 1 or not named:
         return []
     rows = (named[0][0] == named[0][1]).arg_true()

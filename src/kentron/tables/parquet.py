@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kentron.tables import frames, limits
-from kentron.tables.table import Blocks
+from kentron.tables.table import Blocks, unique_names
 from kentron.tables.unpacking import first_bytes, is_parquet
 from kentron.tables.wording import listing
 
@@ -54,7 +54,7 @@ def read(files: list[os.PathLike[str]], folder: Path | None) -> Blocks:
         for file in files:
             with _opened(file) as opened:
                 for batch in opened.iter_batches(step):
-                    part = _with_keys(pl.DataFrame(batch), file, folder)
+                    part = _with_keys(_as_frame(batch), file, folder)
                     is_alike = part.schema == empty.schema
                     yield part if is_alike else pl.concat([empty, part], how="diagonal_relaxed")
 
@@ -75,7 +75,13 @@ def _opened(file: os.PathLike[str]) -> Any:
 
 
 def _first_rows(opened: Any) -> pl.DataFrame:
-    return pl.DataFrame(next(opened.iter_batches(100), None) or opened.schema_arrow.empty_table())
+    return _as_frame(next(opened.iter_batches(100), None) or opened.schema_arrow.empty_table())
+
+
+def _as_frame(batch: Any) -> pl.DataFrame:
+    names = batch.schema.names
+    has_repeats = len(set(names)) < len(names)
+    return pl.DataFrame(batch.rename_columns(unique_names(names)) if has_repeats else batch)
 
 
 def _rows_per_block(metadata: Any, first: pl.DataFrame) -> int:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kentron.tables import delimited, frames
 from kentron.tables.layout import Layout
@@ -92,8 +94,7 @@ def _open(file: os.PathLike[str], start: bytes, reading: Reading) -> Blocks:
         cells, notes = workbook.read_grid(Path(file).read_bytes(), reading.sheet)
         return Layout.find([Grid(cells)].__iter__, reading.header_row, notes).blocks
     if start.startswith(b"\x93NUMPY"):
-        # Mapped anew for each block, so that the pages of earlier ones are let go.
-        return frames.from_array(lambda: np.load(file, mmap_mode="r", allow_pickle=False))
+        return frames.from_array(partial(_mapped, file))
     text = delimited.TextFile.detect(file, reading.encoding)
     if re.match(_JSON, text.read(10_000)):
         check_bytes(os.path.getsize(file))
@@ -101,6 +102,16 @@ def _open(file: os.PathLike[str], start: bytes, reading: Reading) -> Blocks:
     return Layout.find(
         delimited.Dialect.detect(text, reading.separator).grids, reading.header_row
     ).blocks
+
+
+def _mapped(file: os.PathLike[str]) -> NDArray[Any]:
+    """It is mapped anew for each block, so that the pages of earlier ones are let go."""
+    try:
+        return np.load(file, mmap_mode="r", allow_pickle=False)
+    except ValueError as error:
+        raise ValueError(
+            f"The array is cut short, or holds Python objects ({error}). Save it again as numbers."
+        ) from None
 
 
 def _ahead(blocks: Iterator[Table]) -> Iterator[Table]:

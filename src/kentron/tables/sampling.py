@@ -104,6 +104,7 @@ class _Levels:
         new = set()
         for column in records if self._room > 0 else ():
             firsts = self._firsts.setdefault(column.name, {})
+            column = column.alias("")  # Polars would take a name such as ^a$ for a pattern.
             for cells in column.head(4 * _MOST_LEVELS), column:  # The head settles most columns.
                 if len(firsts) <= _MOST_LEVELS:
                     rows = cells.arg_unique().head(_MOST_LEVELS + 1)
@@ -120,7 +121,7 @@ class _Levels:
         """Without them, a rare level would be unknown, and its column perhaps called constant."""
         lacking = set()
         for name, firsts in self._firsts.items():
-            column = sample[name]
+            column = sample[name].alias("")
             if all(part.n_unique() <= _MOST_LEVELS for part in (column.head(1000), column)):
                 lacking |= {
                     firsts[value] for value in firsts.keys() - set(as_text(column.unique()))
