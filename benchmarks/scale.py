@@ -102,15 +102,15 @@ from kentron import KMeans
 X = np.load(sys.argv[1], mmap_mode="r")
 KMeans(50, random_state=0).fit(X[:100_000])
 start = time.perf_counter()
-model = KMeans(50, random_state=0).fit(X)
+model = KMeans(10, random_state=0).fit(X)
 print(time.perf_counter() - start, model.inertia_)
 """
 
 
-def memory_map(n=64_000_000, cap=2**29):
+def memory_map(n=2**25, cap=2**29):
     heading("A default fit on a memory map", "File", "Memory allowed", "Time", "In memory", "Same")
     with tempfile.TemporaryDirectory() as folder:
-        path, base = Path(folder, "rows.npy"), mixture(1_000_000, 16, 50).astype(np.float32)
+        path, base = Path(folder, "rows.npy"), mixture(2**20, 16, 10).astype(np.float32)
         X = np.lib.format.open_memmap(path, "w+", np.float32, (n, 16))
         for number, start in enumerate(range(0, n, len(base))):
             X[start : start + len(base)] = base + np.float32(number / 1000)
@@ -118,9 +118,9 @@ def memory_map(n=64_000_000, cap=2**29):
         command = [sys.executable, "-c", _CAPPED, str(path), str(cap)]
         seconds, inertia = map(float, subprocess.check_output(command).split())
         X, start = np.array(X), time.perf_counter()
-        same = KMeans(50, random_state=0).fit(X).inertia_ == inertia
+        same = KMeans(10, random_state=0).fit(X).inertia_ == inertia
         plain = time.perf_counter() - start
-    name = f"{n:,} x 16 float32, {X.nbytes / 2**30:.1f} GiB"
+    name = f"{n:,} x 16 float32, {X.nbytes / 2**30:.1f} GiB, k=10"
     row(name, f"{cap // 2**20} MiB", ms(seconds), ms(plain), "yes" if same else "no")
 
 

@@ -46,7 +46,7 @@ class TestWithNoCache(Contract):
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster:
         yield cluster
 
 
@@ -75,7 +75,7 @@ class TestOnWorkers(Contract):
         assert found.n_iter == plain.n_iter > 5
         assert_array_equal(found.labels.compute(), plain.labels)
 
-    def test_a_step_is_one_task_for_each_thread_and_no_block_moves(self, client):
+    def test_a_step_is_one_task_for_each_worker_and_no_block_moves(self, client):
         X = mixture(20_000, 4, 5)
         rows = open_rows(da.from_array(X, (1000, -1)), None, n_clusters=5, n_jobs=None)
         points = rows.points(5)
@@ -87,6 +87,10 @@ class TestOnWorkers(Contract):
         assert {part["action"] for task in stream.data for part in task["startstops"]} == {
             "compute"
         }
+
+    def test_blocks_that_crowd_the_memory_take_turns(self, monkeypatch):
+        monkeypatch.setattr("kentron.backends.workers._SHARE_IN_USE", 1e-12)
+        self.check_against_memory(mixture(400, 3, 6), 6)
 
     def test_the_workers_keep_nothing_after_a_fit(self, client):
         model = KMeans(3).fit(da.random.default_rng(0).random((900, 2), chunks=(300, 2)))

@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -16,10 +18,10 @@ _SHARE_IN_USE = 1 / 3  # of a worker's memory: Dask can spill only what no runni
 
 
 class _Shift(NamedTuple):
-    """Some of one worker's blocks. A task for each block would cost a millisecond each."""
+    """One task's blocks. A task for each would cost the scheduler time and k-by-d traffic."""
 
     worker: str
-    n_jobs: int
+    n_threads: int
     blocks: list[Any]
 
 
@@ -39,20 +41,24 @@ class OnWorkers(Store):
         self._held_since = time.monotonic()
 
     def gather(self, errand: Errand[Result], pool: Callable[[Result, Result], Result]) -> Result:
-        _, n_jobs, blocks = zip(*self._shifts, strict=True)
-        tasks = self._client.map(
-            partial(_work, errand, pool, self.units),
-            n_jobs,
-            blocks,
-            key="kentron-pass",
-            pure=False,
-            # Any restriction makes Dask follow the data, where it would spread a wide layer evenly.
-            workers=list(self._workers),
-            allow_other_workers=True,
-        )
-        self._hold(tasks)
-        places, results = zip(*self._client.gather(tasks), strict=True)
-        if list(places) != [shift.worker for shift in self._shifts]:  # a worker came or went
+        results, is_as_planned = [], True
+        for shifts in self._turns:
+            planned, n_threads, blocks = zip(*shifts, strict=True)
+            tasks = self._client.map(
+                partial(_work, errand, pool, self.units),
+                n_threads,
+                blocks,
+                key="kentron-pass",
+                pure=False,
+                # With any restriction, Dask follows the data. Without, it deals wide layers out.
+                workers=list(self._workers),
+                allow_other_workers=True,
+            )
+            self._hold(tasks)
+            places, found = zip(*self._client.gather(tasks), strict=True)
+            results.append(reduce(pool, found))
+            is_as_planned &= places == planned
+        if not is_as_planned:  # a worker was lost
             self._plan(self._find_homes(self._blocks))
         return reduce(pool, results)
 
@@ -81,21 +87,31 @@ class OnWorkers(Store):
         return [homes[number] for number in range(len(futures))]
 
     def _plan(self, homes: list[str]) -> None:
-        """A shift for each thread, or threads to share if the blocks are fewer."""
-        self._shifts = []
+        """One shift for each worker, or several in turn if its blocks crowd its memory."""
+        turns = defaultdict(list)
         for worker, n_threads in self._threads().items():
             numbers = [number for number, home in enumerate(homes) if home == worker]
-            memory = (self._workers[worker]["memory_limit"] or math.inf) * _SHARE_IN_USE
-            turns = max(1, math.ceil(sum(self._loads[number] for number in numbers) / memory))
-            count = min(n_threads * turns, len(numbers))
-            for first in range(count):
-                blocks = [self._blocks[number] for number in numbers[first::count]]
-                self._shifts.append(_Shift(worker, max(1, n_threads // count), blocks))
+            load = sum(self._loads[number] for number in numbers)
+            memory = _SHARE_IN_USE * (self._workers[worker]["memory_limit"] or math.inf)
+            n_turns = min(max(1, math.ceil(load / memory)), len(numbers))
+            for turn in range(n_turns):
+                blocks = [self._blocks[number] for number in numbers[turn::n_turns]]
+                turns[turn].append(_Shift(worker, n_threads, blocks))
+        self._turns = list(turns.values())
 
     def _threads(self) -> dict[str, int]:
         most = self._n_jobs if self._n_jobs and self._n_jobs > 0 else math.inf
         return {name: int(min(facts["nthreads"], most)) for name, facts in self._workers.items()}
 
 
-def _work(errand: Any, pool: Any, units: Any, n_jobs: int, blocks: list[Block]) -> tuple[str, Any]:
-    return get_worker().address, run_errand(errand, pool, units, n_jobs, blocks)
+def _work(
+    errand: Any, pool: Any, units: Any, n_threads: int, blocks: list[Block]
+) -> tuple[str, Any]:
+    """A thread for each run of blocks, or several if the blocks are few."""
+    count = min(n_threads, len(blocks))
+    run = partial(run_errand, errand, pool, units, n_threads // count)
+    with ThreadPoolExecutor(count) as threads:
+        results = (threads.map if count > 1 else map)(
+            run, (blocks[at::count] for at in range(count))
+        )
+        return get_worker().address, reduce(pool, results)
