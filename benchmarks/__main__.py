@@ -15,6 +15,7 @@ MODULES = (
     "large_files",
     "drivers",
     "methods",
+    "gpu",
 )
 
 # A process for each, so that none inherits another's memory or threads.

@@ -198,7 +198,8 @@ def is_array(init: Init) -> bool:
 
 
 def count_starts(init: Init, n_init: int | str) -> int:
-    if init not in _STARTS if isinstance(init, str) else not (callable(init) or np.iterable(init)):
+    is_usable = hasattr(init, "__len__") or callable(init)  # iter() would split up a tensor
+    if not is_usable or (isinstance(init, str) and init not in _STARTS):
         raise invalid("init", init, f"one of {_STARTS}, an array of centers or a callable")
     if isinstance(n_init, str) and n_init == "auto":
         return 1 if is_array(init) or init == "k-means++" else 10

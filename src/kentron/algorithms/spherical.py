@@ -11,9 +11,18 @@ from kentron.algorithms import kmeans
 from kentron.algorithms.descent import Solution
 from kentron.algorithms.rule import Rule
 from kentron.backends import scratch, threads
-from kentron.backends.checks import as_centers, as_matrix, as_weights, is_sparse, refuse_non_finite
-from kentron.backends.local import LocalRows
+from kentron.backends.checks import (
+    as_centers,
+    as_matrix,
+    as_weights,
+    is_sparse,
+    refuse_no_weight,
+    refuse_non_finite,
+)
+from kentron.backends.opening import placed
 from kentron.backends.points import Array, Nearest
+from kentron.backends.rows import Rows
+from kentron.backends.tensors import is_on_device, to_host
 from kentron.kernels.directions import ROWS_PER_TASK, normalize
 
 
@@ -24,6 +33,7 @@ def fit(
     sample_weight: Any = None,
     random_state: Any = None,
     n_jobs: int | None = None,
+    device: Any = None,
     init: kmeans.Init = "k-means++",
     **options: Any,
 ) -> Solution:
@@ -31,9 +41,10 @@ def fit(
 
     `distances` are one minus the cosines, and `inertia` is their weighted sum.
     """
-    unit, blank = directions(X, n_jobs)
-    weights = None if sample_weight is None else as_weights(sample_weight, len(blank))
-    counted = np.where(blank, 0, 1 if weights is None else weights) if blank.any() else weights
+    unit, blank = directions(placed(X, device), n_jobs)
+    counted = weights = _weights(sample_weight, unit)
+    if blank.any():
+        counted = ~blank * (1.0 if weights is None else weights)
     if counted is not None and not counted.any():
         raise ValueError("No row has a direction: each is all zeros or has a weight of zero.")
     if kmeans.is_array(init) and np.iterable(init):
@@ -44,6 +55,7 @@ def fit(
         sample_weight=counted,
         random_state=random_state,
         n_jobs=n_jobs,
+        device=device,
         init=init,
         rule=_UnitCenters(),
         **options,
@@ -52,24 +64,30 @@ def fit(
     return found._replace(**nearest._asdict())
 
 
-def predict(X: Any, centers: Any, sample_weight: Any = None, n_jobs: int | None = None) -> Nearest:
+def predict(
+    X: Any, centers: Any, sample_weight: Any = None, n_jobs: int | None = None, device: Any = None
+) -> Nearest:
     """Each row's center of least cosine distance. A row of zeros gets center 0, at distance 1."""
-    unit, blank = directions(X, n_jobs)
-    weights = None if sample_weight is None else as_weights(sample_weight, len(blank))
+    unit, blank = directions(placed(X, device), n_jobs)
+    weights = _weights(sample_weight, unit)
     centers = _unit_centers(centers, unit.shape[1], "centers")
-    labels, chords, _ = kmeans.predict(unit, centers, None, n_jobs)
+    labels, chords, _ = kmeans.predict(unit, centers, None, n_jobs, device)
     return _by_cosine(labels, chords, blank, weights)
 
 
-def all_distances(X: Any, centers: Any, n_jobs: int | None = None) -> Array:
-    unit, blank = directions(X, n_jobs)
+def all_distances(X: Any, centers: Any, n_jobs: int | None = None, device: Any = None) -> Array:
+    unit, blank = directions(placed(X, device), n_jobs)
     centers = _unit_centers(centers, unit.shape[1], "centers")
-    rows, centers = kmeans.prepare(unit, centers, None, n_jobs)
+    rows, centers = kmeans.prepare_anywhere(unit, centers, None, n_jobs, device)
     return _cosine_distances(rows.all_distances(centers), blank)
 
 
 def directions(X: Any, n_jobs: int | None = None) -> tuple[Any, Array]:
     """A copy of `X` with rows of unit length, and which of its rows are all zeros."""
+    if is_on_device(X):
+        from kentron.backends.gpu import directions as on_card
+
+        return on_card.directions(X)
     X = as_matrix(X)
     allocate = scratch.allocate if scratch.is_mapped(X) else np.empty
     if is_sparse(X):
@@ -87,14 +105,30 @@ def directions(X: Any, n_jobs: int | None = None) -> tuple[Any, Array]:
     return unit, lengths == 0
 
 
+def _weights(sample_weight: Any, unit: Any) -> Any:
+    """Checked, and beside the rows."""
+    if sample_weight is None:
+        return None
+    if not is_on_device(unit):
+        return as_weights(sample_weight, unit.shape[0])
+    from kentron.backends.gpu.directions import weights_beside
+
+    weights, heaviest = weights_beside(sample_weight, unit)
+    refuse_no_weight(heaviest)
+    return weights
+
+
 class _UnitCenters(Rule):
-    def admit(self, rows: LocalRows, centers: Array) -> Array:
-        unit, blank = _rescale(rows.outward(centers), rows.matrix.dtype)
+    runs_anywhere = True
+
+    def admit(self, rows: Rows, centers: Array) -> Array:
+        unit, blank = _rescale(rows.outward(centers), rows.dtype)
         unit[blank, 0] = 1  # the rows cancel out, so every direction suits them equally
         return rows.inward(unit)
 
 
 def _unit_centers(centers: Any, n_columns: int, name: str) -> Array:
+    centers = to_host(centers)
     dtype = as_matrix(centers, name).dtype
     unit, blank = _rescale(as_centers(centers, None, n_columns, name), dtype)
     if blank.any():

@@ -8,6 +8,7 @@ import numpy as np
 
 from kentron.backends import scratch
 from kentron.backends.points import Array
+from kentron.backends.tensors import is_on_device, to_host
 from kentron.kernels.vector import HAS_HALF
 
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
@@ -36,7 +37,7 @@ def as_matrix(X: Any, name: str = "X", narrow: bool = False) -> Any:
     """
     if type(X) is not np.ndarray and not is_sparse(X):
         refuse_elsewhere(X)
-        X = np.asarray(X)
+        X = np.asarray(to_host(X))
     check_shape(X.shape, name)
     if X.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold real numbers, but its type is {X.dtype}.")
@@ -76,6 +77,11 @@ def refuse_elsewhere(X: Any) -> None:
             "Only KMeans and choose_k run on Dask. For anything else, load the rows into memory "
             "with X.compute()."
         )
+    if is_on_device(X):
+        raise TypeError(
+            "Only KMeans, SphericalKMeans and choose_k run on a GPU. For anything else, copy the "
+            "rows to the host, as with X.cpu()."
+        )
 
 
 def refuse_non_finite(X: Any, name: str = "X") -> None:
@@ -108,7 +114,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array:
 
 def check_weights(sample_weight: Any, n_rows: int) -> tuple[Array, float]:
     """The weights, which may all be zero, and the largest."""
-    weights = np.asarray(sample_weight, np.float64, order="C")
+    weights = np.asarray(to_host(sample_weight), np.float64, order="C")
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
@@ -132,7 +138,7 @@ def refuse_no_weight(heaviest: float) -> None:
 
 def as_centers(centers: Any, n_clusters: int | None, n_columns: int | None, name: str) -> Array:
     """A checked float64 copy."""
-    centers = centers.compute() if is_dask(centers) else centers
+    centers = centers.compute() if is_dask(centers) else to_host(centers)
     centers = as_matrix(centers.toarray() if is_sparse(centers) else centers, name)
     check_centers_shape(centers, n_clusters, n_columns, name)
     refuse_non_finite(centers, name)

@@ -19,6 +19,7 @@ from kentron.backends.checks import FLOAT_TYPES, is_narrow, refuse_elsewhere
 from kentron.backends.opening import is_elsewhere, outline
 from kentron.backends.points import Array, Nearest
 from kentron.backends.rows import Queries
+from kentron.backends.tensors import to_host
 
 
 class CenterClusterer(
@@ -94,6 +95,7 @@ class CenterClusterer(
             validate_data(self, outline(X), reset=reset, skip_check_array=True)
             return X
         refuse_elsewhere(X)
+        X = to_host(X)
         # The engine converts these if it must, in bounded memory.
         is_kept = is_narrow(X) or (scratch.is_mapped(X) and X.dtype.kind in "biuf")
         dtype = X.dtype if is_kept else FLOAT_TYPES

@@ -9,8 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kentron.algorithms import kernel as kernel_kmeans
-from kentron.backends.checks import FLOAT_TYPES
+from kentron.backends.checks import FLOAT_TYPES, refuse_elsewhere
 from kentron.backends.points import Array
+from kentron.backends.tensors import to_host
 
 
 class KernelKMeans(ClusterMixin, BaseEstimator):
@@ -111,6 +112,8 @@ class KernelKMeans(ClusterMixin, BaseEstimator):
         return kernel_kmeans.predict(X, self._model, function, self.n_jobs).labels
 
     def _validate(self, X: Any, *, reset: bool) -> Any:
+        refuse_elsewhere(X)
+        X = to_host(X)
         return validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=FLOAT_TYPES, ensure_all_finite=False
         )

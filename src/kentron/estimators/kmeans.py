@@ -44,6 +44,9 @@ class KMeans(CenterClusterer):
         that is more than half the size of a large `X`. The result is the same either way.
     n_jobs : int or None, default=None
         The most threads to use. None and -1 are every usable core, -2 all but one.
+    device : {"cpu", "cuda", "cuda:N"} or None, default=None
+        Where to run. None is where `X` is: a CUDA tensor or other DLPack array stays on its GPU,
+        as do `labels_`, `distances_` and the results of `predict` and `transform` for it.
 
     Attributes
     ----------
@@ -105,7 +108,7 @@ class KMeans(CenterClusterer):
         self.device = device
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`, an array, data frame or sparse matrix. `y` is ignored.
+        """Cluster the rows of `X`, an array, tensor, data frame or sparse matrix. `y` is ignored.
 
         A row with a `sample_weight` of 2 counts as two rows, and one with 0 as none.
         """

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from kentron.algorithms import kmeans, prototypes
+from kentron.backends.checks import refuse_elsewhere
 from kentron.backends.points import Array, Nearest
 from kentron.estimators.base import RuleClusterer
 from kentron.estimators.categories import encode, find_categorical, split_columns
@@ -104,6 +105,7 @@ class KPrototypes(RuleClusterer):
         return encode(columns, dict(self.categories_), names)[0]
 
     def _columns(self, X: Any, *, reset: bool) -> tuple[list[Any], Any]:
+        refuse_elsewhere(X)
         columns = split_columns(X)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return columns, getattr(self, "feature_names_in_", ())

@@ -15,7 +15,7 @@ class SphericalKMeans(RuleClusterer):
     Parameters
     ----------
     n_clusters : int, default=8
-    init, n_init, max_iter, tol, random_state, search, n_jobs
+    init, n_init, max_iter, tol, random_state, search, n_jobs, device
         As in `KMeans`.
 
     Attributes
@@ -38,6 +38,8 @@ class SphericalKMeans(RuleClusterer):
     [0, 0, 0, 1, 1]
     """
 
+    _runs_anywhere = True
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -49,6 +51,7 @@ class SphericalKMeans(RuleClusterer):
         random_state: Any = None,
         search: str = "auto",
         n_jobs: int | None = None,
+        device: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -58,16 +61,18 @@ class SphericalKMeans(RuleClusterer):
         self.random_state = random_state
         self.search = search
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`, an array, data frame or sparse matrix. `y` is ignored."""
+        """Cluster the rows of `X`, which are given as for `KMeans`. `y` is ignored."""
         X = self._validate(X, reset=True)
         self._adopt(spherical.fit(X, sample_weight=sample_weight, **self.get_params()))
         return self
 
     def transform(self, X: Any) -> Array:
         """Return the cosine distance from each row to each center."""
-        return spherical.all_distances(self._new_rows(X), self.cluster_centers_, self.n_jobs)
+        X = self._new_rows(X)
+        return spherical.all_distances(X, self.cluster_centers_, self.n_jobs, self.device)
 
     def _nearest(self, X: Any, sample_weight: Any) -> Nearest:
-        return spherical.predict(X, self.cluster_centers_, sample_weight, self.n_jobs)
+        return spherical.predict(X, self.cluster_centers_, sample_weight, self.n_jobs, self.device)

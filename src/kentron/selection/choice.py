@@ -69,6 +69,8 @@ def choose_k(
         Makes the result repeat.
     n_jobs : int, optional
         The number of threads. By default, all usable cores.
+    device : {"cpu", "cuda", "cuda:N"}, optional
+        Where to pass over all the rows, as in `KMeans`. A CUDA tensor gets `labels` on its GPU.
     verbose : int, default=0
         Show a progress bar on standard error.
     on_k : callable, optional

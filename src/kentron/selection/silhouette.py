@@ -8,6 +8,7 @@ from kentron.algorithms.outlines import totals_of
 from kentron.backends.checks import as_matrix, as_random_state, check_count, is_sparse
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
+from kentron.backends.tensors import to_host
 from kentron.kernels.pairs import DenseRows, SparseRows
 from kentron.kernels.silhouette import Grouped, cluster_distances
 
@@ -88,7 +89,7 @@ def silhouette_score(
 
 def number_labels(labels: Any, n_rows: int) -> tuple[Array, Array]:
     """The distinct labels in order, and each row's place among them."""
-    labels = np.asarray(labels)
+    labels = np.asarray(to_host(labels))
     if labels.shape != (n_rows,):
         raise ValueError(f"labels has shape {labels.shape}, but needs one a row: ({n_rows},).")
     try:
