@@ -10,6 +10,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from llvmlite.binding import get_host_cpu_features
@@ -156,6 +157,44 @@ def test_the_cache_is_used_survives_damage_and_says_when_it_is_cold(tmp_path):
     for path in tmp_path.rglob("*.kernel"):
         path.write_bytes(path.read_bytes()[:-100])
     assert run() == "compiled"
+
+
+@POSIX
+def test_ctrl_c_in_a_callback_of_the_compiler_is_not_lost(tmp_path):
+    script = """
+import signal
+from numba.core.codegen import JITCodeLibrary as Library
+signal.signal(signal.SIGINT, signal.default_int_handler)
+hook, times = Library._object_compiled_hook, []
+def interrupted(module, code):
+    if "survey" in module.name and not times:
+        times.append(signal.raise_signal(signal.SIGINT))
+    hook(module, code)
+Library._object_compiled_hook = staticmethod(interrupted)
+from kentron.algorithms.kmeans import predict
+try:
+    predict([[0], [9]], [[8], [1]])
+except KeyboardInterrupt:
+    print(predict([[0], [9]], [[8], [1]]).labels)
+"""
+    assert python("-c", script, NUMBA_CACHE_DIR=str(tmp_path)) == "[1 0]\n"
+
+
+def test_processes_may_fill_one_cache_at_once(tmp_path):
+    def run(_):
+        return python("-c", PREDICT, NUMBA_CACHE_DIR=str(tmp_path)).strip()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert "compiled" in set(pool.map(run, range(2)))
+    assert run(0) == "loaded"
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_fits_under_joblib(backend):
+    large = mixture(20_000, 8, 10)  # joblib hands this over as a read-only memory map
+    fits = [joblib.delayed(KMeans(10, random_state=0).fit)(large) for _ in range(3)]
+    for model in joblib.Parallel(2, backend=backend)(fits):
+        assert_same_fit(model, KMeans(10, random_state=0).fit(large))
 
 
 def test_it_works_with_no_folder_to_cache_in(tmp_path):

@@ -1,6 +1,7 @@
 """K-means from start to end: check the input, seed, run Lloyd's algorithm, keep the best."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -8,11 +9,11 @@ import numpy as np
 
 from kentron.algorithms import seeding
 from kentron.algorithms.descent import Descent, Solution
-from kentron.algorithms.lloyd import GOING, Stop
+from kentron.algorithms.lloyd import Stop
+from kentron.algorithms.plan import Plan
 from kentron.algorithms.progress import SILENT, Progress, StepObserver
 from kentron.algorithms.rule import Rule
-from kentron.algorithms.sample import at_hand, seedbed_for, stand_in
-from kentron.algorithms.search import AUTO, EFFORTS, LEAST_GAIN, Effort, choose_effort, improve
+from kentron.algorithms.search import EFFORTS, choose_effort
 from kentron.backends.checks import (
     as_centers,
     as_matrix,
@@ -78,65 +79,15 @@ def fit(
         narrow=rule is None,
     )
     check_n_clusters(k, rows.shape[0])
-    progress = Progress(bool(verbose), on_step)
 
-    given = not isinstance(init, str)
-    effort = None if given or k == 1 else choose_effort(search, rows.shape, k)
-    # The starts are tried on `field`. They are chosen, and searched from, on `nearby`.
-    may_sample, least = effort and (rule is None or rule.can_sample), (effort or AUTO).sample
-    field = stand_in(rows, k, least, random) if may_sample else rows
+    is_named = isinstance(init, str)  # centers that the user chose get no search and no new numbers
+    effort = choose_effort(search, rows.shape, k) if is_named and k > 1 else None
+    plan = Plan(rows, k, stop, effort, rule, random, Progress(bool(verbose), on_step))
     if isinstance(init, np.ndarray):
         check_centers_shape(init, k, rows.shape[1], "initial centers")
-        starts = iter([rows.inward(init)])
-    else:
-        seedbed = nearby = at_hand(field, k, least, random)
-        if init == "k-means++" and (may_sample or nearby is not field):
-            seedbed = seedbed_for(nearby, k, random)
-        starts = (starting_centers(seedbed, k, init, random, rule) for _ in range(n_starts))
-    shown = progress if field is rows else SILENT
-    runs = (Descent(field, start, stop, shown, rule) for start in starts)
-    best = next(runs) if n_starts == 1 else min(runs, key=Descent.inertia)
-    n_iter, centers, outdated = best.run.n_iter, best.run.totals.means, field is not rows
-    if effort and best.run.ending != GOING and rule:
-        best = _try_proposals(best, field, nearby, stop, rule, effort, random, rows.shape[0])
-        centers = best.run.totals.means
-    elif effort and best.run.ending != GOING:
-        found = improve(nearby, centers, k, random, effort, rows.shape[0])
-        if found.cost < best.run.totals.scatter.sum() * (1 - LEAST_GAIN):
-            progress.say(f"Search lowered the inertia to {field.outward_cost(found.cost)}.")
-            centers, outdated = found.centers, True
-    if outdated:
-        del best
-        best = Descent(rows, centers, stop, progress, rule)
-    return best.solution(n_iter if field is rows else best.run.n_iter, renumber=not given)
-
-
-def _try_proposals(
-    best: Descent,
-    field: Rows,
-    nearby: LocalRows,
-    stop: Stop,
-    rule: Rule,
-    effort: Effort,
-    random: np.random.RandomState,
-    n_all_rows: int,
-) -> Descent:
-    """The search knows only squared distances. So it proposes, and the rule's own cost decides."""
-
-    def search(rows: LocalRows, centers: Array) -> Array:
-        sample = stand_in(rows, len(centers), effort.sample, random)
-        return improve(sample, centers, len(centers), random, effort, n_all_rows).centers
-
-    least = best.inertia()
-    for _ in range(rule.most_proposals if least > 0 else 0):
-        start = rule.propose(nearby, best.run.totals.means, search, random)
-        rival = Descent(field, start, stop, SILENT, rule)
-        gain = least - rival.inertia()
-        if gain > 0:
-            best, least = rival, least - gain
-        if gain <= least * rule.gain_to_go_on:
-            break
-    return best
+        return plan.run_from(rows.inward(init))
+    seed = partial(starting_centers, k=k, init=init, random=random, rule=rule)
+    return plan.run(seed, n_starts, is_costly=init == "k-means++", renumber=is_named)
 
 
 def polish(rows: Rows, centers: Array) -> Solution:

@@ -6,10 +6,11 @@
 import numpy as np
 
 from kentron.backends.points import Array, Totals
+from kentron.kernels.crew import Crew, share
 from kentron.kernels.data import Data
 from kentron.kernels.dense import squared_gap
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import empty, stack, zeros
+from kentron.kernels.memory import empty, private, stack, zeros
 from kentron.kernels.simd import (
     COLUMN_LANES,
     bits,
@@ -81,7 +82,7 @@ def _find_costly_rows(
 
 
 @portable
-def merge(totals: Totals, count: int, noise: float, dice: Array) -> Array:
+def merge(crew: Crew, totals: Totals, count: int, noise: float, dice: Array) -> Array:
     """The means, after the `count` merges that cost least (Ward's rule). It uses up `totals`.
 
     Each cluster keeps to the heirs of its first neighbors, since in many dimensions a new look
@@ -90,7 +91,8 @@ def merge(totals: Totals, count: int, noise: float, dice: Array) -> Array:
     means, weights = totals.means, totals.weights  # a weight of -1 marks a cluster that is gone
     k, d = means.shape
     neighbors = empty((k, _NEIGHBORS), np.intp)
-    _find_neighbors(means, weights, zeros((d + 1, COLUMN_LANES), np.float64), neighbors)
+    tiles = private(crew.size, (d + 1) * COLUMN_LANES, np.float64)
+    share(crew, _padded(k) // COLUMN_LANES, _find_neighbors, (means, weights, tiles, neighbors))
     heirs, partners = empty(k, np.intp), zeros(k, np.intp)
     offers, pair_weights = _infinities(k), zeros(k, np.float64)
     for cluster in range(k):
@@ -123,36 +125,37 @@ def merge(totals: Totals, count: int, noise: float, dice: Array) -> Array:
 
 
 @inner
-def _find_neighbors(means: Array, weights: Array, tile: Array, neighbors: Array) -> None:
-    """The clusters that each would be cheapest to merge with, itself among them."""
-    k, d = means.shape
+def _find_neighbors(
+    task: int, seat: int, means: Array, weights: Array, tiles: Array, neighbors: Array
+) -> None:
+    """The clusters that each of a tile would be cheapest to merge with, itself among them."""
+    (k, d), tile, first = means.shape, tiles[seat], task * COLUMN_LANES
     prices, numbers = stack(_SHORTLIST_SIZE, np.float64), stack(_SHORTLIST_SIZE, np.intp)
-    for first in range(0, k, COLUMN_LANES):
-        n_lanes = min(COLUMN_LANES, k - first)
-        for lane in range(n_lanes):
-            for j in range(d + 1):
-                tile[j, lane] = means[first + lane, j] if j < d else weights[first + lane]
-        for at in range(_SHORTLIST_SIZE):
-            prices[at], numbers[at] = np.inf, 0
-        own = load(tile, d * COLUMN_LANES, COLUMN_LANES)
-        for other in range(k):
-            squared = splat(0.0, COLUMN_LANES)
-            for j in range(d):
-                step = load(tile, j * COLUMN_LANES, COLUMN_LANES) - item(means, other * d + j)
-                squared = fma(step, step, squared)
-            price = squared * (own * weights[other] / (own + (weights[other] + _TINY)))
-            if bits(price < load(prices, _SHORTLIST_SIZE - COLUMN_LANES, COLUMN_LANES)) == 0:
-                continue
-            number = splat(other, COLUMN_LANES)
-            for at in range(0, _SHORTLIST_SIZE, COLUMN_LANES):  # an insertion sort in each lane
-                held, holder = load(prices, at, COLUMN_LANES), load(numbers, at, COLUMN_LANES)
-                cheaper = price < held
-                store(prices, at, where(cheaper, price, held))
-                store(numbers, at, where(cheaper, number, holder))
-                price, number = where(cheaper, held, price), where(cheaper, holder, number)
-        for lane in range(n_lanes):
-            for place in range(_NEIGHBORS):
-                neighbors[first + lane, place] = numbers[place * COLUMN_LANES + lane]
+    for lane in range(COLUMN_LANES):
+        cluster = min(first + lane, k - 1)
+        for j in range(d + 1):
+            tile[j * COLUMN_LANES + lane] = means[cluster, j] if j < d else weights[cluster]
+    for at in range(_SHORTLIST_SIZE):
+        prices[at], numbers[at] = np.inf, 0
+    own = load(tile, d * COLUMN_LANES, COLUMN_LANES)
+    for other in range(k):
+        squared = splat(0.0, COLUMN_LANES)
+        for j in range(d):
+            step = load(tile, j * COLUMN_LANES, COLUMN_LANES) - item(means, other * d + j)
+            squared = fma(step, step, squared)
+        price = squared * (own * weights[other] / (own + (weights[other] + _TINY)))
+        if bits(price < load(prices, _SHORTLIST_SIZE - COLUMN_LANES, COLUMN_LANES)) == 0:
+            continue
+        number = splat(other, COLUMN_LANES)
+        for at in range(0, _SHORTLIST_SIZE, COLUMN_LANES):  # an insertion sort in each lane
+            held, holder = load(prices, at, COLUMN_LANES), load(numbers, at, COLUMN_LANES)
+            cheaper = price < held
+            store(prices, at, where(cheaper, price, held))
+            store(numbers, at, where(cheaper, number, holder))
+            price, number = where(cheaper, held, price), where(cheaper, holder, number)
+    for lane in range(min(COLUMN_LANES, k - first)):
+        for place in range(_NEIGHBORS):
+            neighbors[first + lane, place] = numbers[place * COLUMN_LANES + lane]
 
 
 @inner

@@ -133,7 +133,7 @@ def _search(
                 break
         noise = _NOISE if rounds > 1 or effort.breed else 0.0
         if surplus > 0:
-            centers = merge(totals, surplus, noise, dice)
+            centers = merge(data.crew, totals, surplus, noise, dice)
         else:
             count = depth if surplus == 0 else min(-surplus, len(centers))
             centers = split(data, labels, totals, count, noise, dice)

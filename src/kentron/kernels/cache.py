@@ -23,6 +23,8 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
+from kentron.kernels import interrupts
+
 _COMPILED_PACKAGES = ("kernels", "algorithms")
 
 
@@ -56,11 +58,12 @@ class KernelCache(NullCache):
             seal, payload = stored[:32], stored[32:]
             if seal == _seal(payload):
                 # All that loading needs. Numba would also import its whole compiler here.
-                rtsys.initialize(context)
-                needs, parts = pickle.loads(payload)
-                for export in needs:
-                    export.provide()
-                return self._export(CompileResult._rebuild(context, *parts))
+                with interrupts.held():
+                    rtsys.initialize(context)
+                    needs, parts = pickle.loads(payload)
+                    for export in needs:
+                        export.provide()
+                    return self._export(CompileResult._rebuild(context, *parts))
         _announce_compiling()
         return None
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
-from numba import njit, types
+from numba import config, njit, types
 from numba.core.typing.templates import (
     AbstractTemplate,
     AttributeTemplate,
@@ -25,6 +25,9 @@ from kentron.kernels.cache import KernelCache
 from kentron.kernels.pipeline import OPTIONS, KernelCompiler, compile_part
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+if config.DISABLE_JIT:
+    raise ImportError("Kentron's kernels run only compiled. Unset NUMBA_DISABLE_JIT.")
 
 _templates: dict[Any, type] = {}
 

@@ -18,6 +18,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.datamodel import default_manager, models
 from numba.core.registry import cpu_target
 
+from kentron.kernels import interrupts
+
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
@@ -101,7 +103,9 @@ class _KernelLibrary(_Library):
         builder = binding.create_pass_builder(self._codegen._tm, tuning)
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
+        interrupts.deliver()
         passes.run(self._final_module, builder)
+        interrupts.deliver()
 
 
 class KernelCompiler(compiler.Compiler):
@@ -111,13 +115,15 @@ class KernelCompiler(compiler.Compiler):
         collecting = gc.isenabled()
         gc.disable()  # the compiler makes millions of objects
         try:
-            return super().compile_extra(function)
+            with interrupts.held():
+                return super().compile_extra(function)
         finally:
             if collecting:
                 gc.enable()
 
 
 def compile_part(function: Any, arguments: tuple[Any, ...], options: dict[str, bool]) -> Any:
+    interrupts.deliver()
     flags = compiler.Flags()
     cpu_target.options.parse_as_flags(flags, {"nopython": True, **OPTIONS, **options})
     flags.no_compile = flags.no_cpython_wrapper = True
