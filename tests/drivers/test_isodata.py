@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_same_fit, mixture, nearest
-from shared_data import benchmark
+from shared_data import benchmark, shared_file
 from sklearn.metrics import adjusted_rand_score
 
 from kentron import ISODATA, KMeans
@@ -31,6 +31,14 @@ def test_defaults_find_the_groups(name, start):
 @pytest.mark.parametrize("name", ["s3", "s4"])
 def test_defaults_find_groups_that_overlap(name):
     assert ISODATA(random_state=0).fit(benchmark(name)[0]).n_clusters_ == 15
+
+
+def test_few_rows_pool_the_evidence_of_their_borders():
+    X = np.loadtxt(
+        shared_file("tables/mall_customers.csv"), delimiter=",", skiprows=1, usecols=(2, 3, 4)
+    )
+    assert ISODATA(random_state=0).fit(X[:, 1:]).n_clusters_ == 5
+    assert 3 <= ISODATA(random_state=0).fit(X / X.std(axis=0)).n_clusters_ <= 6
 
 
 def test_overlapping_groups_beside_a_far_one():

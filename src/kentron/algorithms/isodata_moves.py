@@ -6,7 +6,7 @@ import numpy as np
 
 from kentron.algorithms.descent import Descent, Solution
 from kentron.algorithms.lloyd import Stop, lloyd_in_memory
-from kentron.algorithms.outlines import Outline, outline, separations
+from kentron.algorithms.outlines import Outline, outline, separations, spanning_tree
 from kentron.algorithms.progress import SILENT
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
@@ -18,7 +18,7 @@ _STRAY_REACH = 2  # times the distance to the cluster's farthest row
 _NEARLY_WIDEST = 0.6
 _DOUBT = 1.25  # a gap within this factor of the threshold is neither sure nor ruled out
 _CLEAR_SLOPE = 3.0  # the z-score of a dip in the density that counts for that factor
-_FEWEST_VOTES = 0.5  # at which the merges may stop
+_ONE_CLOUD = (0.5, 2.5)  # the votes, and the pooled z-score, that its pieces rarely reach
 _CLUSTERS_PER_DOUBTFUL_MERGE = 24
 _NEIGHBORS = 4  # of each cluster, with which it may merge for want of a gap
 # K-means cuts an even cloud into hexagons, whose centers lie this many deviations apart. The
@@ -142,19 +142,17 @@ class Clusters:
         """Join close pairs, the closest first, and no cluster twice in a step.
 
         Two groups that overlap make a wide cluster, to which its neighbors then seem close. So the
-        merges for want of a gap are undone back to where the most clusters stood apart. A
-        cluster whose gap is in doubt casts only part of a vote.
+        merges for want of a gap are undone back to where the most clusters stood apart.
         """
-        limits, best, most_apart = self._limits, None, -np.inf
+        limits, best, most_apart = self._limits, None, (-np.inf, 0.0)
         while True:
             lengths = separations(self.centers)
-            due, gapless = self._closeness(lengths)
-            if self.k <= limits.max_clusters and due.min() >= 1:
-                apart = np.log(gapless.min(axis=1).clip(1 / _DOUBT, _DOUBT)).sum() / np.log(_DOUBT)
-                if apart >= most_apart:
-                    best, most_apart = (self.rows, self.centers, self._totals, self._labels), apart
-                    n_moves = len(self.history)
-            if gapless.min() >= 1 and most_apart < _FEWEST_VOTES:
+            due, gapless, slopes = self._closeness(lengths)
+            allowed = self.k <= limits.max_clusters and due.min() >= 1
+            if allowed and (apart := _standing_apart(gapless, slopes, lengths)) >= most_apart:
+                best, most_apart = (self.rows, self.centers, self._totals, self._labels), apart
+                n_moves = len(self.history)
+            if gapless.min() >= 1 and most_apart < _ONE_CLOUD:
                 gapless /= _DOUBT
             closeness = np.minimum(due, gapless)
             if self.k > limits.max_clusters and closeness.min() >= 1:
@@ -165,22 +163,22 @@ class Clusters:
             self.rows, self.centers, self._totals, self._labels = best
             del self.history[n_moves:]
 
-    def _closeness(self, lengths: Array) -> tuple[Array, Array]:
-        """For each pair, by `min_distance` and by the gap between them. Below 1 is close."""
+    def _closeness(self, lengths: Array) -> tuple[Array, Array, Array]:
+        """For each pair, by `min_distance` and by its gap, where below 1 is close; and its slopes."""
         limits = self._limits
-        due, gapless = np.full((2, self.k, self.k), np.inf)
+        due, gapless, slopes = np.full((3, self.k, self.k), np.inf)
         if limits.min_distance:
             due = lengths / limits.min_distance
         if limits.max_std is None or limits.min_distance is None:
             links = self._neighbors(lengths)
             shape = outline(self.rows, self._labels, self.centers, lengths, links)
             a, b = np.nonzero(links)
-            gapless[a, b] = _gap_ratios(shape, a, b, lengths[a, b])
+            gapless[a, b], slopes = _gap_ratios(shape, a, b, lengths[a, b]), shape.slopes
             if limits.max_std is not None:
                 wide = self._joint_deviations(shape, a, b) > limits.max_std
                 gapless[a[wide], b[wide]] = np.inf
         np.fill_diagonal(due, np.inf)
-        return due, gapless
+        return due, gapless, slopes
 
     def _neighbors(self, lengths: Array) -> Array:
         """A mask of the pairs that lie closest, for their radii."""
@@ -222,6 +220,19 @@ class Clusters:
 
     def _note(self, move: str, count: int, k: int) -> None:
         self.history.append((self.round, move, count, k))
+
+
+def _standing_apart(gapless: Array, slopes: Array, lengths: Array) -> tuple[float, float]:
+    """The clusters' votes, and for want of those, the slopes along their spanning tree.
+
+    A cluster whose gap is in doubt casts only part of a vote. The z-scores are pooled (Stouffer).
+    """
+    if len(lengths) == 1:
+        return _ONE_CLOUD
+    votes = np.log(gapless.min(axis=1).clip(1 / _DOUBT, _DOUBT)).sum() / np.log(_DOUBT)
+    scores = np.nan_to_num([slopes[a, b] for _, a, b in spanning_tree(lengths)], posinf=0)
+    pooled = scores.sum() / np.sqrt(len(scores))
+    return max(float(votes), _ONE_CLOUD[0]), float(pooled)
 
 
 def _gap_ratios(shape: Outline, a: Array, b: Array, lengths: Array) -> Array:

@@ -109,7 +109,7 @@ class MedianPoints(RulePoints):
             return totals._replace(n_moved=len(self.labels))
         # Many rows that overlap never quite stop trading places.
         is_calm = 0 < n_moved < _FEW * self._tol * len(self.labels) and (
-            np.abs(totals.means - centers).sum(axis=1).max() <= self._calm_shift
+            np.abs(totals.means - centers).sum(axis=1).mean() <= self._calm_shift
         )
         return totals._replace(n_moved=0 if is_calm else n_moved)
 

@@ -25,6 +25,19 @@ def separations(centers: Array) -> Array:
     return rows.all_distances(rows.inward(centers))
 
 
+def spanning_tree(lengths: Array) -> list[tuple[float, int, int]]:
+    """Prim's algorithm. Each link is its length and its two ends."""
+    k = len(lengths)
+    reach, source, outside, links = lengths[0], np.zeros(k, np.intp), np.arange(k) > 0, []
+    for _ in range(k - 1):
+        joined = int(np.where(outside, reach, np.inf).argmin())
+        links.append((float(reach[joined]), int(source[joined]), joined))
+        outside[joined] = False
+        source[lengths[joined] < reach] = joined
+        reach = np.minimum(reach, lengths[joined])
+    return links
+
+
 def totals_of(rows: LocalRows, labels: Array | int, k: int) -> Totals:
     """For given labels. A cluster with no rows has the first row for its mean."""
     points = rows.points(k)

@@ -16,8 +16,8 @@ class KMedians(RuleClusterer):
     init, n_init, max_iter, random_state, search, n_jobs
         As in `KMeans`.
     tol : float, default=1e-3
-        A run ends once few rows move, and no center by more than `tol` times the median distance
-        from a row to its center. With 0 it ends once no row moves.
+        A run ends once few rows move, and the centers by at most `tol` times the median distance
+        from a row to its center, on average. With 0 it ends once no row moves.
 
     Attributes
     ----------

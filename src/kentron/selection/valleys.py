@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kentron.algorithms.outlines import outline, separations
+from kentron.algorithms.outlines import outline, separations, spanning_tree
 from kentron.algorithms.rounding import with_values
 from kentron.backends.points import Array
 from kentron.selection.stand_in import StandIn
@@ -41,7 +41,7 @@ def valley_scores(data: StandIn, points: Array, centers: Array) -> Iterator[Vall
     # Each row has drawn its center toward itself. In many dimensions that alone opens a valley.
     others = sizes[labels] - data.weights
     pulls = data.rows.inward(distances) ** 2 * (data.weights / np.where(others > 0, others, np.inf))
-    tree = sorted(_spanning_tree(separations(centers)), reverse=True)
+    tree = sorted(spanning_tree(separations(centers)), reverse=True)
     links = np.zeros((len(centers),) * 2, bool)
     for _, first, second in tree:
         links[first, second] = links[second, first] = True
@@ -79,19 +79,6 @@ def _slopes(data: StandIn, points: Array, centers: Array, links: Array) -> Array
     rows = data.rows if points is data.points else with_values(data.rows, points)
     labels = data.rows.labels(centers)
     return outline(rows, labels, centers, separations(centers), links, data.repeats).slopes
-
-
-def _spanning_tree(lengths: Array) -> list[tuple[float, int, int]]:
-    """Prim's algorithm. Each link is its length and its two ends."""
-    k = len(lengths)
-    reach, source, outside, links = lengths[0], np.zeros(k, np.intp), np.arange(k) > 0, []
-    for _ in range(k - 1):
-        joined = int(np.where(outside, reach, np.inf).argmin())
-        links.append((float(reach[joined]), int(source[joined]), joined))
-        outside[joined] = False
-        source[lengths[joined] < reach] = joined
-        reach = np.minimum(reach, lengths[joined])
-    return links
 
 
 def _depth(data: StandIn, along: Array, inside: Array, first: Array, second: Array) -> float:
