@@ -11,7 +11,7 @@ from kentron.algorithms.rule import Rule, RulePoints
 from kentron.backends.checks import as_matrix, as_weights, check_count
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Totals
-from kentron.kernels.transport import Market, balance, open_market
+from kentron.kernels.transport import WIDTH, Market, balance, open_market
 
 _SHORTLISTS_PER_ROW, _LEAST_SHORTLIST = 8, 16
 _BORDER_PER_SURPLUS = 8
@@ -88,12 +88,12 @@ class LimitedPoints(RulePoints):
         room = max(_LEAST_SHORTLIST, min(size_max, _SHORTLISTS_PER_ROW * rows.shape[0] // k**2))
         self._market = Market(
             self.labels,
-            prices=np.zeros(k + 1),
+            prices=np.zeros(k + 1 + WIDTH)[:-WIDTH],
             quotas=np.zeros(k, np.intp),
             surplus=np.zeros(k + 1, np.intp),
             size_min=size_min,
             size_max=size_max,
-            tolls=np.empty(k * k),
+            tolls=np.zeros(k * k + WIDTH)[:-WIDTH],
             lengths=np.empty(k * k, np.intp),
             bars=np.empty(k * k),
             costs=np.empty((k * k, room)),

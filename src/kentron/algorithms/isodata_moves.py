@@ -164,7 +164,7 @@ class Clusters:
             del self.history[n_moves:]
 
     def _closeness(self, lengths: Array) -> tuple[Array, Array, Array]:
-        """For each pair, by `min_distance` and by its gap, where below 1 is close; and its slopes."""
+        """For each pair, by `min_distance` and by its gap (below 1 is close); and its slopes."""
         limits = self._limits
         due, gapless, slopes = np.full((3, self.k, self.k), np.inf)
         if limits.min_distance:

@@ -15,7 +15,7 @@ from kentron.kernels.data import Data
 from kentron.kernels.heap import pop, push
 from kentron.kernels.jit import inner, kernel
 from kentron.kernels.measure import distance_space
-from kentron.kernels.memory import Array, empty, private, stack
+from kentron.kernels.memory import Array, empty, private, stack, zeros
 from kentron.kernels.simd import (
     EXACT_LANES,
     bits,
@@ -24,11 +24,13 @@ from kentron.kernels.simd import (
     lowest_bit,
     maximum,
     minimum,
+    smallest,
     splat,
     store,
     where,
 )
 
+WIDTH = 8  # of the vectors that read `prices` and `tolls`, which need that much room after them
 _WORK_BETWEEN_SIGNALS = 50_000_000
 
 
@@ -113,7 +115,7 @@ def balance(data: Data, centers: Array, market: Market) -> bool:
     """Move rows until no surplus is left, or for a while. Return whether none is."""
     k, n = len(centers), len(market.labels)
     targets, surplus = data.rows.targets(centers), market.surplus
-    reach, before, done = empty(k + 1, np.float64), empty(k + 1, np.intp), empty(k + 1, np.uint8)
+    space, before = zeros((3, k + WIDTH), np.float64), empty(k + WIDTH, np.intp)
     costs, movers = empty(n, np.float64), empty(n, np.uint32)
     work = 0
     while work < _WORK_BETWEEN_SIGNALS:
@@ -123,7 +125,7 @@ def balance(data: Data, centers: Array, market: Market) -> bool:
             source = node if surplus[node] > surplus[source] else source
         if n_left == 0:
             return True
-        sink = _shortest_path(market, source, reach, before, done)
+        sink = _shortest_path(market, source, space, before)
         work += k * k + 100
 
         # A toll that was only a lower bound may have misled the path.
@@ -144,31 +146,34 @@ def balance(data: Data, centers: Array, market: Market) -> bool:
 
 
 @inner
-def _shortest_path(market: Market, source: int, reach: Array, before: Array, done: Array) -> int:
+def _shortest_path(market: Market, source: int, space: Array, before: Array) -> int:
     """Dijkstra, to the nearest node that is short. The prices then make that path free."""
     k, prices = len(market.quotas), market.prices
-    for node in range(k + 1):
-        reach[node], before[node], done[node] = np.inf, source, False
+    reach, gates, tolls = space[0], space[1], space[2]  # a gate is infinite once its node is done
+    for node in range(len(before)):
+        reach[node], before[node], gates[node] = np.inf, source, 0.0 if node <= k else np.inf
     a, reach[source] = source, 0.0
     while market.surplus[a] >= 0:
-        done[a], nearest = True, -1
-        for b in range(k + 1):
-            if done[b]:
-                continue
-            if a == k:
-                toll = 0.0 if item(market.quotas, b) > market.size_min else np.inf
-            elif b == k:
-                toll = 0.0 if item(market.quotas, a) < market.size_max else np.inf
-            else:
-                toll = item(market.tolls, a * k + b)
-            through = item(reach, a) + max(toll + (item(prices, b) - item(prices, a)), 0.0)
-            if through < item(reach, b):
-                reach[b], before[b] = through, a
-            if nearest < 0 or item(reach, b) < item(reach, nearest):
-                nearest = b
-        a = nearest
+        for b in range(0, k if a < k else 0, WIDTH):
+            store(tolls, b, load(market.tolls, a * k + b, WIDTH))
+        for b in range(k if a == k else 0):
+            tolls[b] = 0.0 if market.quotas[b] > market.size_min else np.inf
+        tolls[k] = 0.0 if a < k and market.quotas[a] < market.size_max else np.inf
+        gates[a], least = np.inf, splat(np.inf, WIDTH)
+        for b in range(0, k + 1, WIDTH):
+            gate, known = load(gates, b, WIDTH), load(reach, b, WIDTH)
+            toll = load(tolls, b, WIDTH) + (load(prices, b, WIDTH) - item(prices, a))
+            through = maximum(toll, 0.0) + item(reach, a) + gate
+            store(before, b, where(through < known, a, load(before, b, WIDTH)))
+            store(reach, b, minimum(through, known))
+            least = minimum(minimum(through, known) + gate, least)
+        nearest, b, found = smallest(least), 0, np.int64(0)
+        while found == 0:
+            found = bits(load(reach, b, WIDTH) + load(gates, b, WIDTH) == nearest)
+            b += WIDTH
+        a = b - WIDTH + lowest_bit(found)
     for node in range(k + 1):
-        if done[node]:
+        if gates[node] > 0:
             prices[node] += reach[a] - reach[node]
     return a
 
