@@ -60,10 +60,11 @@ def test_a_log_gets_the_time_left(kentron, monkeypatch):
 
 
 def test_the_time_left_follows_the_pace(monkeypatch):
-    monkeypatch.setattr(progress, "monotonic", iter([100, 130]).__next__)
+    monkeypatch.setattr(progress, "monotonic", iter([100, 130, 130]).__next__)
     clock = progress._Clock()
     assert clock.time_left("Reading", 10, 100) == ""
     assert clock.time_left("Reading", 40, 100) == "about 0:01:00 left"
+    assert clock.time_left("Reading", 25, None) == "2.0 s a step"
 
 
 def test_workers_give_the_labels_of_one_machine(kentron, cluster):

@@ -54,9 +54,11 @@ class _Clock:
         """Of this stage, at its pace so far."""
         if stage != self.stage:
             self.stage, self._start, self._done_at_start = stage, monotonic(), done
-        if total is None or done <= self._done_at_start:
+        if done <= self._done_at_start:
             return ""
         pace = (monotonic() - self._start) / (done - self._done_at_start)
+        if total is None:  # No one knows how many steps a fit will take.
+            return f"{pace:.1f} s a step"
         return f"about {timedelta(seconds=round(pace * (total - done)))} left"
 
 
