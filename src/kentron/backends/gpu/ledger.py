@@ -58,13 +58,13 @@ class Ledger:
         self._n_listed.zero_()
         sums.list_moves[(cdiv(n, tiles.LIST_ROWS),)](
             labels, nearest, weights, moved, formers, self._n_listed, n, self._is_weighted,
-            tiles.LIST_ROWS, num_warps=8,
+            tiles.LIST_ROWS, num_warps=8, **tiles.UNFUSED,
         )  # fmt: skip
         rows, columns = tiles.exact_tile(self._d, 512, 32)
         sums.book[(min(cdiv(n, rows), 24 * card.n_processors),)](
             X, weights, labels, moved, formers, self._n_listed, self._frame, self._scales,
             self._sums, self._tallies, self._k, self._width, self._n_places, self._n_copies,
-            self._d, self._is_weighted, rows, columns, enable_fp_fusion=False,
+            self._d, self._is_weighted, rows, columns, **tiles.UNFUSED,
         )  # fmt: skip
         self._n_moved += self._n_listed
 
@@ -76,7 +76,7 @@ class Ledger:
         sums.read[(cdiv(k, tiles.FEW_CENTERS),)](
             self._sums, self._tallies, centers, self._frame, self._scales, self._n_moved, out, k,
             self._width, self._n_places, d, self._is_weighted, self._n_copies, tiles.FEW_CENTERS,
-            columns, enable_fp_fusion=False,
+            columns, **tiles.UNFUSED,
         )  # fmt: skip
         download = self._card.start_download(out)
         self._n_moved.zero_()

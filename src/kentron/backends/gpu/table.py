@@ -55,7 +55,7 @@ class Table:
         rows, columns = tiles.exact_tile(d, 2048, 64)
         for X, _, its_labels, out in self.blocks(labels, squared):
             measure.measure[(cdiv(len(X), rows),)](
-                X, centers, its_labels, out, len(X), d, rows, columns, enable_fp_fusion=False
+                X, centers, its_labels, out, len(X), d, rows, columns, **tiles.UNFUSED
             )
         return squared
 
@@ -65,7 +65,7 @@ class Table:
         distances = self.for_each_row(torch.float64 if self.exponent else dtype, width=(k,))
         for X, _, out in self.blocks(distances):
             measure.all_distances[(cdiv(len(X), 64),)](
-                X, columns, out, len(X), k, d, 64, 32, enable_fp_fusion=False
+                X, columns, out, len(X), k, d, 64, 32, **tiles.UNFUSED
             )
         return scaled(distances, -self.exponent).to(dtype)
 
@@ -76,7 +76,9 @@ class Table:
             n_tiles, rest = divmod(X.numel(), _SURVEY_TILE)
             n_programs = min(n_tiles + 1, 8 * self.card.n_processors)
             found.append(self.card.empty((n_programs, 2), torch.float64))
-            measure.survey[(n_programs,)](X, found[-1], n_tiles, rest, _SURVEY_TILE, num_warps=8)
+            measure.survey[(n_programs,)](
+                X, found[-1], n_tiles, rest, _SURVEY_TILE, num_warps=8, **tiles.UNFUSED
+            )
         largest, least = torch.cat(found).cpu().numpy().T
         return float(largest.max()), float(least.min())
 

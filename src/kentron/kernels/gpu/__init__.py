@@ -1,6 +1,5 @@
 """Triton kernels: tensors in, tensors out, no policy.
 
 Sizes that vary from call to call are never specialized on, so only a new type or width compiles.
-A float argument would arrive as float32, so float64 settings travel in tensors. Kernels that work
-in float64 are launched with fused multiply-adds off.
+A float argument would arrive as float32, so float64 settings travel in tensors.
 """

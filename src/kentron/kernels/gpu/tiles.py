@@ -1,8 +1,11 @@
-"""The shapes that the kernels work in. `tests/gpu/compiled.py` shows what each compiles to."""
+"""How the kernels are launched. `tests/gpu/compiled.py` shows what each shape compiles to."""
 
 from typing import NamedTuple
 
 from triton import cdiv, next_power_of_2
+
+# Fusing a multiplication with an addition would break ties, and sums that track their own rounding.
+FUSED, UNFUSED = {"enable_fp_fusion": True}, {"enable_fp_fusion": False}
 
 LIST_ROWS = 2048  # for each program that makes a list
 FEW_CENTERS = 8  # for each program that works on the centers alone
