@@ -76,7 +76,10 @@ class Card:
 
 def shared(array: Array) -> Tensor:
     """A tensor on the array's memory, which nothing here writes to."""
-    is_plain = array.flags.c_contiguous and min(array.strides, default=0) >= 0
+    if not array.flags.c_contiguous or min(array.strides) < 0:
+        array = array.copy()
+    if array.flags.writeable:
+        return torch.from_numpy(array)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-        return torch.from_numpy(array if is_plain else array.copy())
+        return torch.from_numpy(array)
