@@ -9,6 +9,11 @@ if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # before any kernel is defined
 
 
+def pytest_configure(config):
+    # The interpreter says so of a row that overflows float16, which is then settled in float64.
+    config.addinivalue_line("filterwarnings", "ignore:All-NaN slice:RuntimeWarning")
+
+
 @pytest.fixture(autouse=True)
 def card():
     """The stand-in, or None."""
