@@ -151,6 +151,11 @@ def test_any_chunks_for_the_rows_and_the_weights(chunks, dtype):
     assert_allclose(found.compute(), plain.transform(X))
 
 
+def test_a_labeled_array_that_only_might_hold_dask_is_read_as_an_array():
+    methods = {"__dask_graph__": lambda _: None, "__array__": lambda *_, **__: A, "shape": A.shape}
+    assert KMeans(2, init=A[::2]).fit(type("DataArray", (), methods)()).inertia_ == 10
+
+
 def test_sparse_blocks():
     X = np.maximum(mixture(600, 8, 4), 0)
     model = KMeans(4, random_state=0).fit(uneven(X).map_blocks(sparse.csr_matrix))

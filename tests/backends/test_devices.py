@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import dask.array as da
 import numpy as np
@@ -44,7 +43,7 @@ def test_a_missing_extra_is_named(call, monkeypatch):
 
 def test_an_array_that_only_exports_dlpack_runs_on_the_cpu():
     exports = {name: getattr(X, name) for name in ("shape", "__dlpack__", "__dlpack_device__")}
-    foreign = SimpleNamespace(**exports)
+    foreign = type("Foreign", (), exports)()
     assert_same_fit(KMeans(2, random_state=0).fit(foreign), KMeans(2, random_state=0).fit(X))
 
 

@@ -153,6 +153,7 @@ def test_sparse_documents():
     words = random.integers(3000, size=(900, 40))
     words[:, :20] = 100 * topics[:, None] + words[:, :20] % 100
     X = sparse.csr_array((np.ones(words.size), (np.arange(900).repeat(40), words.ravel())))
+    X.sum_duplicates()
     found = choose_k(X, random_state=0)
     assert metrics.adjusted_rand_score(found.labels, topics) == 1
     assert found.table["silhouette"][5] == pytest.approx(metrics.silhouette_score(X, topics))

@@ -22,7 +22,8 @@ def is_sparse(X: Any) -> bool:
 
 
 def is_dask(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__")
+    """Not an xarray object, which has that method whatever it holds."""
+    return hasattr(type(X), "__dask_graph__") and type(X).__module__.startswith("dask")
 
 
 def is_narrow(X: Any) -> bool:
