@@ -60,11 +60,13 @@ def test_a_log_gets_the_time_left(kentron, monkeypatch):
 
 
 def test_the_time_left_follows_the_pace(monkeypatch):
-    monkeypatch.setattr(progress, "monotonic", iter([100, 130, 130]).__next__)
+    monkeypatch.setattr(progress, "monotonic", iter([100, 130, 130, 200, 220]).__next__)
     clock = progress._Clock()
     assert clock.time_left("Reading", 10, 100) == ""
     assert clock.time_left("Reading", 40, 100) == "about 0:01:00 left"
     assert clock.time_left("Reading", 25, None) == "2.0 s a step"
+    clock.time_left("Clustering", 0, None)
+    assert clock.time_left("Clustering", 100, None) == "0.2 s a step, at most 0:00:40 left"
 
 
 def test_workers_give_the_labels_of_one_machine(kentron, cluster):

@@ -52,10 +52,15 @@ def spill(blocks: Iterable[Array]) -> Array:
         return np.memmap(file, block.dtype, "r", shape=(n_rows, *block.shape[1:]))
 
 
+def find_folder() -> str:
+    """For large temporary files."""
+    is_free = "TMPDIR" not in os.environ and os.access(_LARGE_FILES, os.W_OK)
+    return _LARGE_FILES if is_free else tempfile.gettempdir()
+
+
 @contextmanager
 def _temporary_file() -> Iterator[IO[bytes]]:
-    is_free = "TMPDIR" not in os.environ and os.access(_LARGE_FILES, os.W_OK)
-    folder = _LARGE_FILES if is_free else tempfile.gettempdir()
+    folder = find_folder()
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
             yield file

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kentron.segmentation.progress import Progress
 
 _SECONDS_PER_LINE = 10
+_MOST_STEPS = 300  # The fits' max_iter.
 _MANY_ROWS = 100_000
 
 
@@ -57,7 +58,10 @@ class _Clock:
         if done <= self._done_at_start:
             return ""
         pace = (monotonic() - self._start) / (done - self._done_at_start)
-        if total is None:  # No one knows how many steps a fit will take.
+        if stage == "Clustering":  # Most fits settle well before their limit.
+            longest = timedelta(seconds=round(pace * max(0, _MOST_STEPS - done)))
+            return f"{pace:.1f} s a step, at most {longest} left"
+        if total is None:
             return f"{pace:.1f} s a step"
         return f"about {timedelta(seconds=round(pace * (total - done)))} left"
 

@@ -61,7 +61,7 @@ def _stoppable() -> Iterator[None]:
         raise KeyboardInterrupt
 
     def on_lost_error(lost: Any) -> None:
-        # While Numba compiles, the signal may land in a callback from C, which drops exceptions.
+        # The signal may land in a finalizer or a callback from C, which drops exceptions.
         if received:
             threading.Timer(0.02, _thread.interrupt_main, received[-1:]).start()
         else:

@@ -15,6 +15,7 @@ from typing import IO
 
 from xopen import xopen
 
+from kentron.backends.scratch import find_folder
 from kentron.tables.limits import check_bytes
 from kentron.tables.wording import listing
 
@@ -25,8 +26,7 @@ class Copy(os.PathLike[str]):
     """A temporary file with a stream's contents. It lasts as long as this object."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        is_free = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
-        folder = "/var/tmp" if is_free else tempfile.gettempdir()  # /tmp is often held in memory.
+        folder = find_folder()
         descriptor, self._path = tempfile.mkstemp(prefix="kentron-", dir=folder)
         weakref.finalize(self, Path(self._path).unlink, missing_ok=True)
         try:
