@@ -33,7 +33,7 @@ def principal_components(X: Any, count: int, weights: Array | None = None) -> Co
     n, d = X.shape
     shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
     mean, total_variance = _moments(X, shares)
-    if d <= _DIRECT_COLUMNS:
+    if d <= max(_DIRECT_COLUMNS, count + _SPARE_AXES):
         basis = np.eye(d)
     else:
         basis = np.random.default_rng(0).standard_normal((d, min(count + _SPARE_AXES, n, d)))
