@@ -227,3 +227,9 @@ def test_a_cluster_between_the_others_is_named_for_being_so():
     table = {"staff": rng.normal(size), "sales": rng.normal(size), "noise": rng.normal(size * 0)}
     names = kentron.segment(table, 3).names
     assert set(names[1].split(", ")) == {"middling staff", "middling sales"}
+
+
+def test_none_names_no_columns():
+    table = {"spend": [1, 2, 3, 51, 52], "visits": [9, 8, 9, 1, 2]}
+    found = kentron.segment(table, 2, columns=None, ignore=None)
+    assert found.features == ["spend", "visits"]

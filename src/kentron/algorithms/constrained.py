@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kentron.algorithms import kmeans
+from kentron.algorithms import inputs, kmeans
 from kentron.algorithms.descent import Solution
 from kentron.algorithms.rule import Rule, RulePoints
 from kentron.backends.checks import as_matrix, as_weights, check_count
@@ -38,7 +38,7 @@ def fit(
     `kmeans.fit`.
     """
     X = as_matrix(X)
-    k, n = kmeans.check_n_clusters(n_clusters, X.shape[0]), X.shape[0]
+    k, n = inputs.check_n_clusters(n_clusters, X.shape[0]), X.shape[0]
     if sample_weight is not None:
         n = int(np.count_nonzero(as_weights(sample_weight, n)))
     return kmeans.fit(

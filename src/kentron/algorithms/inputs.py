@@ -1,28 +1,66 @@
 """Checks and draws that several methods share."""
 
 import math
+from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from kentron.algorithms.kmeans import Init, check_n_clusters, count_starts, is_array
-from kentron.backends.checks import as_centers, as_matrix, invalid, is_sparse
-from kentron.backends.local import LocalRows, as_points
+from kentron.backends.checks import as_centers, check_centers_shape, check_count, invalid, is_sparse
 from kentron.backends.points import Array
+from kentron.backends.rows import Rows
+
+Init = str | Array | Callable[..., Any]
+SomeRows = TypeVar("SomeRows", bound=Rows)
+
+_STARTS = ("k-means++", "random", "box")
 
 
 def open_fit(
-    X: Any, n_clusters: int, sample_weight: Any, init: Init, n_jobs: int | None, growth: int = 1
-) -> tuple[LocalRows, int, Init]:
-    """The checked rows, k and start, for a fit that may reach `growth` times as many clusters."""
-    X, reach = as_matrix(X), 0.0
-    k = check_n_clusters(n_clusters, X.shape[0])
+    X: Any,
+    n_clusters: int,
+    sample_weight: Any,
+    init: Init,
+    n_jobs: int | None,
+    open_: Callable[..., SomeRows],
+    growth: int = 1,
+) -> tuple[SomeRows, int, Init]:
+    """The checked rows, k and start, for a fit that may reach `growth` times as many clusters.
+
+    `open_` is `as_points`, or the like for other back ends.
+    """
+    k, reach = check_count("n_clusters", n_clusters), 0.0
     count_starts(init, 1)
     if is_array(init):
-        init = as_centers(init, k, X.shape[1], "initial centers")
+        init = as_centers(init, k, None, "initial centers")
         reach = np.abs(init).max()
-    return as_points(X, sample_weight, n_clusters=growth * k, reach=reach, n_jobs=n_jobs), k, init
+    rows = open_(X, sample_weight, n_clusters=growth * k, reach=reach, n_jobs=n_jobs)
+    check_n_clusters(k, rows.shape[0])
+    if isinstance(init, np.ndarray):
+        check_centers_shape(init, k, rows.shape[1], "initial centers")
+    return rows, k, init
+
+
+def is_array(init: Init) -> bool:
+    return not isinstance(init, str) and not callable(init)
+
+
+def count_starts(init: Init, n_init: int | str) -> int:
+    is_usable = hasattr(init, "__len__") or callable(init)  # iter() would split up a tensor
+    if not is_usable or (isinstance(init, str) and init not in _STARTS):
+        raise invalid("init", init, f"one of {_STARTS}, an array of centers or a callable")
+    if isinstance(n_init, str) and n_init == "auto":
+        return 1 if is_array(init) or init == "k-means++" else 10
+    count = check_count("n_init", n_init)
+    return 1 if is_array(init) else count
+
+
+def check_n_clusters(n_clusters: int, n_rows: int) -> int:
+    k = check_count("n_clusters", n_clusters)
+    if k > n_rows:
+        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}. Ask for fewer clusters.")
+    return k
 
 
 def check_amount(name: str, value: Any) -> float:

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.algorithms import kmeans
-from kentron.algorithms.inputs import open_fit, refuse_sparse
+from kentron.algorithms.inputs import Init, open_fit, refuse_sparse
 from kentron.algorithms.isodata_moves import TRIAL_PIECES, Clusters, Limits
-from kentron.algorithms.kmeans import Init, predict
+from kentron.algorithms.kmeans import predict
 from kentron.algorithms.rounding import find_lattice, with_values
 from kentron.algorithms.sample import stand_in
 from kentron.backends.checks import (
@@ -25,7 +25,7 @@ from kentron.backends.checks import (
     check_count,
     invalid,
 )
-from kentron.backends.local import LocalRows
+from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
 
 __all__ = ["IsodataSolution", "fit", "predict"]
@@ -64,7 +64,7 @@ def fit(
 ) -> IsodataSolution:
     """Cluster the rows of `X`. The parameters are those of `kentron.ISODATA`."""
     refuse_sparse(X, "ISODATA", "Pass X.toarray(), or reduce X first")
-    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs, TRIAL_PIECES)
+    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs, as_points, TRIAL_PIECES)
     max_iter = check_count("max_iter", max_iter)
     least, most = _check_range(min_clusters, k, max_clusters, rows.shape[0])
     merges = most if max_merges is None else check_count("max_merges", max_merges, least=0)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentron.algorithms import kmeans
+from kentron.algorithms import inputs, kmeans
 from kentron.algorithms.inputs import refuse_sparse
 from kentron.algorithms.kernel_features import Kernel, basis, cluster_features
 from kentron.algorithms.lloyd import mean_variance
@@ -73,7 +73,7 @@ def fit(
     _check_kernel(kernel, gamma, degree, coef0)
     X, random = _as_rows(X, kernel), as_random_state(random_state)
     n, none = X.shape[0], np.zeros(0)
-    k = kmeans.check_n_clusters(n_clusters, n)
+    k = inputs.check_n_clusters(n_clusters, n)
     size = _count_landmarks(n_landmarks, kernel, n, k)
     if kernel == "linear":
         found = kmeans.fit(X, k, sample_weight=sample_weight, random_state=random, n_jobs=n_jobs)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from kentron.algorithms import seeding
 from kentron.algorithms.descent import Descent, Solution
+from kentron.algorithms.inputs import Init, check_amount, count_starts, open_fit
 from kentron.algorithms.lloyd import Stop
 from kentron.algorithms.plan import Plan
 from kentron.algorithms.progress import SILENT, Progress, StepObserver
@@ -21,16 +21,11 @@ from kentron.backends.checks import (
     check_centers_shape,
     check_choice,
     check_count,
-    invalid,
 )
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.opening import open_queries, open_rows
 from kentron.backends.points import Array, Nearest
 from kentron.backends.rows import Queries, Rows
-
-Init = str | Array | Callable[..., Any]
-
-_STARTS = ("k-means++", "random", "box")
 
 
 def fit(
@@ -56,35 +51,18 @@ def fit(
     `on_step(step, centers, inertia)` sees each assignment of all the rows. A `rule` makes this a
     variant of k-means.
     """
-    k = check_count("n_clusters", n_clusters)
-    stop = _check_stop(max_iter, tol)
+    stop = Stop(check_count("max_iter", max_iter), check_amount("tol", tol))
     check_choice("precompute_distances", precompute_distances, ("auto", True, False))
     check_choice("search", search, tuple(EFFORTS))
-    n_starts = count_starts(init, n_init)
-    reach = 0.0
-    if is_array(init):
-        init = as_centers(init, k, None, "initial centers")
-        reach = np.abs(init).max()
-    random = as_random_state(random_state)
-    if rule and not rule.runs_anywhere:
-        X = as_matrix(X)
-    rows = open_rows(
-        X,
-        sample_weight,
-        device,
-        n_clusters=k,
-        reach=reach,
-        n_jobs=n_jobs,
-        precompute=precompute_distances,
-        narrow=rule is None,
-    )
-    check_n_clusters(k, rows.shape[0])
+    n_starts, random = count_starts(init, n_init), as_random_state(random_state)
+    X = as_matrix(X) if rule and not rule.runs_anywhere else X
+    open_ = partial(open_rows, device=device, precompute=precompute_distances, narrow=rule is None)
+    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs, open_=open_)
 
     is_named = isinstance(init, str)  # centers that the user chose get no search and no new numbers
     effort = choose_effort(search, rows.shape, k) if is_named and k > 1 else None
     plan = Plan(rows, k, stop, effort, rule, random, Progress(bool(verbose), on_step))
     if isinstance(init, np.ndarray):
-        check_centers_shape(init, k, rows.shape[1], "initial centers")
         return plan.run_from(rows.inward(init))
     seed = partial(starting_centers, k=k, init=init, random=random, rule=rule)
     return plan.run(seed, n_starts, is_costly=init == "k-means++", renumber=is_named)
@@ -142,30 +120,3 @@ def starting_centers(
         choose = seeding.random_rows if init == "random" else plus_plus
         centers = rows.take(choose(rows, k, random))
     return rows.inward(centers)
-
-
-def is_array(init: Init) -> bool:
-    return not isinstance(init, str) and not callable(init)
-
-
-def count_starts(init: Init, n_init: int | str) -> int:
-    is_usable = hasattr(init, "__len__") or callable(init)  # iter() would split up a tensor
-    if not is_usable or (isinstance(init, str) and init not in _STARTS):
-        raise invalid("init", init, f"one of {_STARTS}, an array of centers or a callable")
-    if isinstance(n_init, str) and n_init == "auto":
-        return 1 if is_array(init) or init == "k-means++" else 10
-    count = check_count("n_init", n_init)
-    return 1 if is_array(init) else count
-
-
-def check_n_clusters(n_clusters: int, n_rows: int) -> int:
-    k = check_count("n_clusters", n_clusters)
-    if k > n_rows:
-        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}. Ask for fewer clusters.")
-    return k
-
-
-def _check_stop(max_iter: int, tol: float) -> Stop:
-    if not isinstance(tol, Real) or not 0 <= tol < np.inf:
-        raise invalid("tol", tol, "a finite number of at least 0")
-    return Stop(check_count("max_iter", max_iter), float(tol))

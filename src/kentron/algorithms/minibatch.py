@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentron.algorithms import kmeans
+from kentron.algorithms import inputs, kmeans
 from kentron.algorithms.descent import Descent
-from kentron.algorithms.inputs import by_chance, check_amount, open_fit
-from kentron.algorithms.kmeans import Init, predict
+from kentron.algorithms.inputs import Init, by_chance, check_amount, open_fit
+from kentron.algorithms.kmeans import predict
 from kentron.algorithms.lloyd import Stop
 from kentron.algorithms.progress import SILENT
 from kentron.algorithms.search import QUICK, improve
 from kentron.algorithms.stream import Stream, absorb, reassign
 from kentron.backends.checks import as_random_state, check_count, is_sparse
-from kentron.backends.local import LocalRows
+from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
 
 __all__ = ["MiniBatchSolution", "begin", "fit", "predict"]
@@ -57,7 +57,7 @@ def fit(
 ) -> MiniBatchSolution:
     """Cluster the rows of `X`. The parameters are those of `kentron.MiniBatchKMeans`."""
     check_limits(max_iter, tol, max_no_improvement, reassignment_ratio)
-    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs)
+    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs, as_points)
     n, random = rows.shape[0], as_random_state(random_state)
     size = min(check_count("batch_size", batch_size), n)
     sample = next(_batches(rows, count_init_rows(init_size, size, k, n), random))
@@ -113,7 +113,7 @@ def begin(
     n_jobs: int | None,
 ) -> Stream:
     """Starting centers from a stream's first batch, which they have not yet absorbed."""
-    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs)
+    rows, k, init = open_fit(X, n_clusters, sample_weight, init, n_jobs, as_points)
     random = as_random_state(random_state)
     sample = next(_batches(rows, init_size, random))
     centers, weights = _start(sample, k, init, n_init, _START.max_iter, random, rows.shape[0])
@@ -123,7 +123,7 @@ def begin(
 
 
 def count_starts(init: Init, n_init: int | str) -> int:
-    count = kmeans.count_starts(init, n_init)
+    count = inputs.count_starts(init, n_init)
     return min(count, _RANDOM_STARTS) if n_init == "auto" else count
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kentron.algorithms import kmeans
+from kentron.algorithms import inputs, kmeans
 from kentron.algorithms.descent import Solution
 from kentron.algorithms.rule import Rule
 from kentron.backends import scratch, threads
@@ -34,7 +34,7 @@ def fit(
     random_state: Any = None,
     n_jobs: int | None = None,
     device: Any = None,
-    init: kmeans.Init = "k-means++",
+    init: inputs.Init = "k-means++",
     **options: Any,
 ) -> Solution:
     """Cluster by cosine distance. `options` go to `kmeans.fit`.
@@ -47,7 +47,7 @@ def fit(
         counted = ~blank * (1.0 if weights is None else weights)
     if counted is not None and not counted.any():
         raise ValueError("No row has a direction: each is all zeros or has a weight of zero.")
-    if kmeans.is_array(init) and np.iterable(init):
+    if inputs.is_array(init) and np.iterable(init):
         init = _unit_centers(init, unit.shape[1], "initial centers")
     found = kmeans.fit(
         unit,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kentron.algorithms.kmeans import check_n_clusters
+from kentron.algorithms.inputs import check_n_clusters
 from kentron.algorithms.seeding import plus_plus
 from kentron.backends.checks import as_random_state, check_count
 from kentron.backends.local import as_points

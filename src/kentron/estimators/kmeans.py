@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kentron.algorithms import kmeans
+from kentron.algorithms import inputs, kmeans
 from kentron.backends.checks import check_choice, check_count
 from kentron.estimators.base import CenterClusterer
 
@@ -137,7 +137,7 @@ class KMeans(CenterClusterer):
         check_choice("copy_x", self.copy_x, (True, False))
         if not isinstance(self.verbose, np.bool_):
             check_count("verbose", self.verbose, least=0)
-        self._n_init = kmeans.count_starts(self.init, self.n_init)
+        self._n_init = inputs.count_starts(self.init, self.n_init)
         if self.n_init not in ("auto", self._n_init):
             message = (
                 "Explicit initial center position passed: performing only one init in KMeans "

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kentron.algorithms import kmeans, minibatch
+from kentron.algorithms import inputs, minibatch
 from kentron.algorithms.stream import Stream, learn
 from kentron.backends.checks import check_choice, check_count
 from kentron.estimators.base import CenterClusterer
@@ -177,7 +177,7 @@ class MiniBatchKMeans(CenterClusterer):
 
     def _check_parameters(self, n_rows: int) -> None:
         """With scikit-learn's warnings, which users filter."""
-        k = kmeans.check_n_clusters(self.n_clusters, n_rows)
+        k = inputs.check_n_clusters(self.n_clusters, n_rows)
         check_choice("compute_labels", self.compute_labels, (True, False))
         minibatch.check_limits(
             self.max_iter, self.tol, self.max_no_improvement, self.reassignment_ratio

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from kentron.algorithms import kmeans, prototypes
+from kentron.algorithms import inputs, prototypes
 from kentron.backends.checks import refuse_elsewhere
 from kentron.backends.points import Array, Nearest
 from kentron.estimators.base import RuleClusterer
@@ -85,7 +85,7 @@ class KPrototypes(RuleClusterer):
         coded = np.flatnonzero(find_categorical(self.categorical, columns, names)).tolist()
         matrix, self.categories_ = encode(columns, dict.fromkeys(coded), names)
         options = {**self.get_params(), "categorical": coded}
-        if kmeans.is_array(self.init) and np.iterable(self.init):
+        if inputs.is_array(self.init) and np.iterable(self.init):
             options["init"] = encode(split_columns(self.init), dict(self.categories_), ())[0]
         found = prototypes.fit(matrix, sample_weight=sample_weight, **options)
         self._model = found.centers, found.gamma, found.n_levels, found.levels

@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from kentron.algorithms import kmeans
+from kentron.algorithms import inputs, kmeans
 from kentron.backends.checks import as_matrix, check_count, invalid
 from kentron.backends.points import Array
 from kentron.plot._style import FAINT, INK, colors, panels
@@ -32,7 +32,7 @@ def steps(
     X: Any,
     n_clusters: int,
     *,
-    init: kmeans.Init = "k-means++",
+    init: inputs.Init = "k-means++",
     max_iter: int = 300,
     random_state: Any = None,
     max_panels: int | None = 8,

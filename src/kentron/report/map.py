@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from kentron.algorithms.components import principal_components
 from kentron.report.charts import Axis, Chart, Marker, Path, spots
 from kentron.report.content import Content
 from kentron.tables import wording
@@ -83,7 +84,7 @@ def _project(content: Content, rows: Indices) -> tuple[Floats, list[str], str]:
         points = np.column_stack([centered, np.random.default_rng(0).uniform(-1, 1, len(rows))])
         labels = [f"{title(content.preparation.encoders[0])} →", ""]
         return points, labels, "Each dot is a row. The dots are spread up and down only to show."
-    directions = _main_directions(centered / size)
+    directions = principal_components(centered / size, 2).axes.T
     points = centered @ directions
     share = float(((points / size) ** 2).sum() / (((centered / size) ** 2).sum() or 1))
     heading = (
@@ -95,16 +96,6 @@ def _project(content: Content, rows: Indices) -> tuple[Floats, list[str], str]:
         points += np.random.default_rng(0).normal(0, 0.012, points.shape) * np.ptp(points, axis=0)
         heading += " Equal rows are spread a little, so that they show."
     return points, [_direction_label(content, direction) for direction in directions.T], heading
-
-
-def _main_directions(centered: Floats) -> Floats:
-    """The first two principal components, by subspace iteration, which suits wide tables too."""
-    basis = np.random.default_rng(0).normal(size=(centered.shape[1], min(8, centered.shape[1])))
-    for _ in range(8):
-        basis = np.linalg.qr(centered.T @ (centered @ basis)).Q
-    projected = centered @ basis
-    directions = basis @ np.linalg.eigh(projected.T @ projected).eigenvectors[:, :-3:-1]
-    return directions * np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])
 
 
 def _direction_label(content: Content, direction: Floats) -> str:

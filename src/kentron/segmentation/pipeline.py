@@ -113,6 +113,9 @@ def segment(
     check_machines(name, device, scheduler)
     scaling = {} if earlier else dict(METHODS[name].preparing)
     scaling |= {key: value for key, value in [("scale", scale), ("outliers", outliers)] if value}
+    columns, ignore, categorical, text = (
+        () if names is None else names for names in (columns, ignore, categorical, text)
+    )
     choices = Choices(
         columns, ignore, categorical, text, weight, log=log, curves=curves, shape=shape, **scaling
     )
