@@ -20,6 +20,7 @@ test: .venv/installed
 test-gpu: .venv-gpu/installed
 	$(GPU_BIN)/pytest -q -n 2 tests/gpu
 
+# Use Python 3.12 or later, which the newest and fastest scikit-learn needs.
 # The two OpenBLAS variables, where a machine sets them, slow the peers down.
 bench: .venv-bench/installed
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BENCH_BIN)/python -m benchmarks $(ONLY)

@@ -19,7 +19,7 @@ from kentron.kernels.measure import all_distances, measure
 from kentron.kernels.sparse import Csr
 from kentron.kernels.survey import survey
 from kentron.kernels.sweep import Labeling, sweep
-from kentron.kernels.tally import new_ledger
+from kentron.kernels.tally import NO_ANCHOR, new_ledger
 
 _ALWAYS_AFFORDABLE = 2**20  # bytes
 _NO_WEIGHTS = np.zeros(0)
@@ -145,7 +145,9 @@ class LocalPoints:
 
     def sums(self) -> tuple[Array, Array]:
         ledger = self.state.ledger
-        return self.rows.inward(self.rows.take(ledger.anchors)), ledger.sums[:, :-2]
+        anchors = self.rows.inward(self.rows.take(ledger.anchors))
+        anchors[ledger.anchors == NO_ANCHOR] = 0
+        return anchors, ledger.sums[:, :-2]
 
 
 class LocalCensus:

@@ -6,11 +6,12 @@ import numpy as np
 
 from kentron.kernels.coarse import Coarse
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, stack, zeros
+from kentron.kernels.memory import Array, empty, flatten, stack, zeros
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
 from kentron.kernels.simd import (
     EXACT_LANES,
     LANES,
+    add_freely,
     fma,
     item,
     load,
@@ -21,6 +22,7 @@ from kentron.kernels.simd import (
 )
 
 _PANEL = 32  # centers that are scored together, one in each lane
+_STRETCH = 64
 
 
 class Targets(NamedTuple):
@@ -44,7 +46,7 @@ class Csr(NamedTuple):
     def copy_row(self, row: int, out: Array, to: int) -> None:
         for j in range(self.n_columns):
             out[to, j] = 0
-        for p in range(self.starts[row], self.starts[row + 1]):
+        for p in range(self.starts[max(row, 0)], self.starts[row + 1]):  # none for row -1
             out[to, self.columns[p]] = self.values[p]
 
     @inline
@@ -55,8 +57,15 @@ class Csr(NamedTuple):
     def add_difference(
         self, row: int, anchor: int, weight: float, sums: Array, at: int, spare: Array
     ) -> float:
-        """Through a dense copy of the anchor: a merge of the two would wait on each comparison."""
+        """An anchor of -1 is the origin."""
         squared, columns = 0.0, self.columns
+        if anchor < 0:
+            for p in range(self.starts[row], self.starts[row + 1]):
+                value = np.float64(item(self.values, p))
+                sums[np.uintp(at + item(columns, p))] += value * weight
+                squared += value * value
+            return squared
+        # Through a dense copy of the anchor: a merge of the two would wait on each comparison.
         for p in range(self.starts[row], self.starts[row + 1]):
             spare[np.uintp(item(columns, p))] = 0
         for q in range(self.starts[anchor], self.starts[anchor + 1]):
@@ -139,13 +148,17 @@ class Csr(NamedTuple):
     def panels(self, centers: Array, coarse: bool) -> tuple[Array, Coarse]:
         """For each column -2 z of all the centers, and in a last line their |z|^2."""
         k, d = centers.shape
-        panels = zeros((d + 1, (k + _PANEL - 1) // _PANEL * _PANEL), np.float32)
-        squares = zeros(k, np.float64)
-        for j in range(d):
+        width = k + _PANEL - 1 & -_PANEL
+        panels = zeros((d + 1, width), np.float32)
+        squares, flat = zeros(k, np.float64), flatten(panels)
+        for first in range(0, d, _STRETCH):  # whose panels stay in the cache
             for center in range(k):
-                z = centers[center, j] * self.scale
-                panels[j, center] = -2 * z
-                squares[center] += z * z
+                squared = 0.0
+                for j in range(first, min(first + _STRETCH, d)):
+                    z = item(centers, center * d + j) * self.scale
+                    flat[np.uintp(j * width + center)] = -2 * z
+                    squared = add_freely(squared, z * z)
+                squares[center] += squared
         for center in range(k):
             panels[d, center] = squares[center]
             if is_remote(squares[center]):

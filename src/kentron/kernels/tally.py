@@ -3,6 +3,9 @@
 The sums are of differences from an anchor, a row of the cluster. So an offset in the data costs no
 digits, and the mean of equal rows is that row. They are added in an order that the labels alone
 fix, so any number of threads gives the same bits.
+
+An anchor triples the cost of a sparse row. So a sparse cluster has none until its sums prove to
+need one.
 """
 
 from typing import NamedTuple
@@ -19,6 +22,7 @@ from kentron.kernels.sweep import Labeling
 # A sum keeps the rounding of all that it ever held. Past ten lost bits it is made afresh.
 _WORN = 2.0**10
 _MAX_PARTS = 64
+NO_ANCHOR = -1
 
 
 class Totals(NamedTuple):
@@ -34,7 +38,8 @@ class Totals(NamedTuple):
 class Ledger(NamedTuple):
     sums: Array  # for each cluster, weighted: its d differences, their squares, and 1
     counts: Array
-    anchors: Array
+    anchors: Array  # each a row, or NO_ANCHOR
+    needs_anchor: Array
     peaks: Array  # the most that the last two sums have held
 
 
@@ -44,6 +49,7 @@ def new_ledger(k: int, d: int) -> Ledger:
         zeros((k, d + 2), np.float64),
         zeros(k, np.intp),
         zeros(k, np.intp),
+        zeros(k, np.uint8),
         zeros((k, 2), np.float64),
     )
 
@@ -70,7 +76,7 @@ def tally(data: Data, labeling: Labeling, ledger: Ledger, afresh: bool) -> Total
         job = (data, labeling, ledger, parts, part_counts, spares, afresh)
         share(data.crew, n_parts, _book_part, job)
         _add_parts(ledger, parts, part_counts)
-        if _read_ledger(data, ledger, labeling.centers, totals) or afresh:
+        if _read_ledger(data, ledger, labeling.centers, totals, afresh):
             return totals
         afresh = True
 
@@ -103,6 +109,9 @@ def _open_ledger(data: Data, labels: Array, ledger: Ledger) -> None:
             n_open -= 1
             if n_open == 0 and len(data.weights) == 0:
                 break
+    for cluster in range(k if data.rows.spare_size() > 0 else 0):
+        if not ledger.needs_anchor[cluster]:
+            ledger.anchors[cluster] = NO_ANCHOR
 
 
 @inner
@@ -170,8 +179,8 @@ def _add_parts(ledger: Ledger, parts: Array, part_counts: Array) -> None:
 
 
 @inner
-def _read_ledger(data: Data, ledger: Ledger, centers: Array, totals: Totals) -> bool:
-    """Fill `totals`, and say whether the sums are still accurate."""
+def _read_ledger(data: Data, ledger: Ledger, centers: Array, totals: Totals, afresh: bool) -> bool:
+    """Fill `totals`, and say whether the sums are as accurate as they need or can be."""
     sums, peaks, means = ledger.sums, ledger.peaks, totals.means
     k, d = centers.shape
     accurate = True
@@ -190,7 +199,9 @@ def _read_ledger(data: Data, ledger: Ledger, centers: Array, totals: Totals) -> 
             scatter -= _add_mean_offset(sums[cluster], weight, means[cluster])
         peaks[cluster, 0] = max(peaks[cluster, 0], squares)
         peaks[cluster, 1] = max(peaks[cluster, 1], weight)
-        accurate &= peaks[cluster, 0] <= _WORN**2 * scatter and peaks[cluster, 1] <= _WORN * weight
+        if not (peaks[cluster, 0] <= _WORN**2 * scatter and peaks[cluster, 1] <= _WORN * weight):
+            accurate &= afresh and ledger.anchors[cluster] != NO_ANCHOR
+            ledger.needs_anchor[cluster] = True
         totals.weights[cluster] = weight
         totals.counts[cluster] = count
         totals.scatter[cluster] = max(scatter, 0.0)
