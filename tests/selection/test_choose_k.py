@@ -97,6 +97,14 @@ def test_the_two_closest_groups_are_parted():
     assert choose_k(X, random_state=0).k == 7
 
 
+def test_a_count_past_the_elbow_is_explained():
+    X = groups(4000, 60, 3, distance=12)
+    X[::6, 0] += 3.7
+    found = choose_k(X, random_state=0)
+    assert (found.k, found.table["k"][np.nanargmax(found.table["elbow"])]) == (4, 3)
+    assert "levels off at 3" in found.reason
+
+
 def test_groups_within_groups_give_the_finer_level():
     X = groups(3000, 2, 10) + np.array([[0, 0], [300, 0], [0, 400]])[np.arange(3000) % 3]
     assert choose_k(X, random_state=0).k == 30

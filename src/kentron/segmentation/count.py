@@ -63,5 +63,5 @@ def choose_count(
     if is_continuum:
         reason += " Some clusters shade into each other: read them as a split of a continuum."
     if choice.k >= MOST_SEGMENTS - 3 * choice.weak:
-        reason += f" Only up to {most} were tried; kentron choose-k looks further."
+        reason += f" Only up to {most} were tried; kentron choose-k --max-k looks further."
     return Verdict(choice.k, reason, bool(is_continuum), choice.table), choice.centers

@@ -63,7 +63,7 @@ def decide(survey: Survey) -> Verdict:
         if depth == math.inf or support >= 1 or touching:
             finest = _finest(survey, best, candidates)
             rivals = [rival for rival in candidates[place:] if rival is not finest]
-            return _clusters(finest, rivals, clear, touching)
+            return _clusters(finest, best, rivals, clear, touching)
         most_support = max(most_support, support)
 
     if data.has_few_values and ks[-1] >= data.n_distinct:
@@ -111,11 +111,15 @@ def _touching(survey: Survey, best: Candidate, valleys: float) -> bool:
     )
 
 
-def _clusters(best: Candidate, rivals: list[Candidate], clear: bool, touching: bool) -> Verdict:
+def _clusters(
+    best: Candidate, coarser: Candidate, rivals: list[Candidate], clear: bool, touching: bool
+) -> Verdict:
     k, note = best.k, f"(silhouette {best.silhouette:.2f})"
     shape = "the rows thin out between them" if clear else "they are compact, though they touch"
     doubt = None
-    if best.sharpness < CLEAR_ELBOW:
+    if best.sharpness < CLEAR_ELBOW <= coarser.sharpness:
+        doubt = f"the error levels off at {coarser.k}, yet those clusters have separate parts"
+    elif best.sharpness < CLEAR_ELBOW:
         doubt = "the rows do form groups, yet no number of them stands out"
     elif not (clear or touching):
         doubt = "the error levels off there, yet there is no clear space between them"
