@@ -178,3 +178,10 @@ def test_a_terminal_shows_progress(kentron, monkeypatch):
     with progress_bar() as progress:
         progress("Choosing k", 3, 10)
     assert "Choosing k" in kentron("--version")[2]
+
+
+@pytest.mark.parametrize("line", ["cluster x.csv -k 3-6", "cluster x.csv --ignor a", "clustr"])
+def test_a_wrong_option_is_told_in_whole_sentences(kentron, line):
+    status, _, complaint = kentron(line)
+    assert status == 2
+    assert re.search(r"[^.?][.?] See --help\.$", complaint)

@@ -313,6 +313,7 @@ def test_nested_json_is_flattened(read):
         (SAVED["excel"], {"sheet": "june"}, "no sheet 'june'. The sheets are data"),
         (zipped(a=CLEAN, b=CLEAN), {}, "one file"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), {}, "not a table"),
+        (b"note,n\n" + b"it\x1a\x1a\x1as,1\n" * 50, {}, "--encoding utf-8"),
         (CLEAN, {"encoding": "klingon"}, "cannot be read as klingon"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",

@@ -36,7 +36,8 @@ def main() -> None:
             sys.stdout.flush()
     except typer.TyperException as error:
         message, status = error.format_message(), 2
-        message += " See --help." if message else ""
+        if message:
+            message += " See --help." if message.endswith((".", "?")) else ". See --help."
     except OSError as error:
         message, status = _in_words(error), 1
         with suppress(OSError):  # Or else Python would try the unwritten rest again at its exit.

@@ -47,7 +47,8 @@ class TextFile:
         if encoding is None:
             raise ValueError(
                 "The file is not a table. "
-                "Kentron reads CSV, TSV, Excel, Parquet, JSON Lines and .npy."
+                "Kentron reads CSV, TSV, Excel, Parquet, JSON Lines and .npy. If it is text with "
+                "many control characters, name its encoding, as in --encoding utf-8."
             )
         return cls(path, encoding)
 
