@@ -10,6 +10,7 @@ import numpy as np
 from kentron.tables import curves, places
 from kentron.tables.columns import Column, Floats
 from kentron.tables.encoders import MAX_LEVELS, Columns, count_common_levels
+from kentron.tables.repeats import find_repeats
 from kentron.tables.scaling import Outliers, Scale
 from kentron.tables.table import Table, check_option
 from kentron.tables.text import is_prose
@@ -20,8 +21,10 @@ Use = Literal["number", "category", "text", "curve", "latitude", "longitude", "w
 
 RESULT_COLUMNS = ("cluster", "distance", "outlier")
 _ID_NAME = re.compile(
-    r"^(id|uid)\b|\b(id|ids|uid|uuid|guid|sku|zip|zipcode|postcode|postal code|phone( number)?)$"
-    r"|^(customer|cust|client|user|member|account|order|product|item|row|record|store)id$"
+    r"^(id|uid)\b|\b(id|ids|uid|uuid|guid|sku|isbn|ssn|iban|zip|zipcode|postcode|postal code"
+    r"|phone( number)?)$"
+    r"|^(customer|cust|client|user|member|account|order|product|item|row|record|store|employee"
+    r"|patient|person|subject|study|household|session|transaction|invoice)id$"
     r"|序号|编号|編號|学号|工号|卡号|番号|번호|[^\x00-\x7f]id$"
 )
 _CODE_NAME = re.compile(
@@ -81,6 +84,8 @@ def choose_roles(table: Table, columns: Columns, choices: Choices) -> dict[str, 
 
     roles = _first_roles(columns, told, wanted)
     roles |= dict.fromkeys(_curve_points(columns, roles, told, choices), Role("curve"))
+    if not wanted and choices.scale not in ("none", "auto"):  # Coordinates stay whole.
+        roles |= _repeats(columns, roles)
     if not choices.guess_categories:
         guessed = (n for n, r in roles.items() if r.use == "category" and n not in {*told, *wanted})
         roles |= dict.fromkeys(guessed, Role("left out", "category; --categorical uses it"))
@@ -106,6 +111,14 @@ def _first_roles(columns: Columns, told: dict[str, Use], wanted: list[str]) -> d
         else:
             roles[name] = _guess(column, is_wanted=name in wanted)
     return roles
+
+
+def _repeats(columns: Columns, roles: dict[str, Role]) -> dict[str, Role]:
+    """A number that is there twice would count double, if there is anything to count against."""
+    repeats = find_repeats([columns[name] for name, role in roles.items() if role.use == "number"])
+    if sum(role.use not in ("left out", "weight") for role in roles.values()) == len(repeats) + 1:
+        return {}
+    return {name: Role("left out", f"repeats {first}") for name, first in repeats.items()}
 
 
 def roles_beside(columns: Columns, weight: str | None) -> dict[str, Role]:
@@ -183,6 +196,8 @@ def _guess_for_labels(column: Column, is_wanted: bool) -> Role:
         counts = column.levels.counts
         n_covered = counts[: count_common_levels(column)].sum()
         is_category = n_covered > 0.5 * n_rows and len(counts) <= max(2, 0.6 * n_rows)
+        # Remarks and addresses do not become a category because most rows have none.
+        is_category &= len(counts) - 1 <= max(MAX_LEVELS, 0.6 * (n_rows - counts[0]))
         if not is_wanted and n_rows >= 20 and n_rows - counts[0] <= max(1, 0.005 * n_rows):
             return Role("left out", "nearly constant", is_described=False)
     if is_category:
