@@ -1,6 +1,7 @@
 """One card a cluster: its profile against the whole table, and its typical rows."""
 
 import re
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from kentron.report.charts import Axis, Chart, curve_charts
 from kentron.report.content import Content
 from kentron.tables import wording
 from kentron.tables.columns import Floats, Indices, as_text
+from kentron.tables.naming import most_telling
 from kentron.tables.profiles import CategoryProfile, CurveProfile, NumberProfile, TextProfile
 
 MOST_CARDS = 100
@@ -34,6 +36,7 @@ class Card(NamedTuple):
     curves: list[Chart]
     words: list[tuple[str, list[str]]]
     examples: list[str]
+    headers: list[str]
     rows: list[list[str]]
 
 
@@ -45,12 +48,20 @@ def make_cards(content: Content) -> list[Card]:
     quoted = [records.get_column(content.table.find(p.name)) for p in texts if p.is_used]
 
     typical = [_typical_rows(content, cluster) for cluster in clusters]
-    rows = np.concatenate(typical)
-    shown = map(records.get_column, typical_headers(content))
-    cells = iter(zip(*(as_text(column[rows]) for column in shown), strict=True))
+    shown = [_shown_profiles(content, cluster) for cluster in clusters]
+    headers = [_typical_headers(content, [p.name for p in told if p.is_used]) for told in shown]
+    rows, ends = np.concatenate(typical), np.cumsum([len(rows) for rows in typical])
+    cells = {
+        name: as_text(records.get_column(name)[rows]).to_list() for name in set(chain(*headers))
+    }
     return [
         Card(
-            _comparisons(content, cluster),
+            [
+                _compare_number(profile, content, cluster)
+                if isinstance(profile, NumberProfile)
+                else _compare_category(profile, cluster)
+                for profile in shown[cluster]
+            ],
             [charts[cluster] for charts in curves],
             [(p.name, p.words[cluster]) for p in texts if p.words[cluster]],
             [
@@ -59,16 +70,20 @@ def make_cards(content: Content) -> list[Card]:
                 for text in as_text(c[typical[cluster]])
                 if text
             ],
-            [[_brief(cell or "") for cell in next(cells)] for _ in typical[cluster]],
+            headers[cluster],
+            [
+                [_brief(cells[name][row] or "") for name in headers[cluster]]
+                for row in range(ends[cluster] - len(typical[cluster]), ends[cluster])
+            ],
         )
         for cluster in clusters
     ]
 
 
-def typical_headers(content: Content) -> list[str]:
-    """The first column, which tends to name the row, and then those clustered on."""
+def _typical_headers(content: Content, telling: list[str]) -> list[str]:
+    """The first column, which tends to name the row, then those clustered on: `telling` first."""
     table = content.table
-    used = map(table.find, content.preparation.spellings)
+    used = map(table.find, [*telling, *content.preparation.spellings][: 2 * _MOST_COLUMNS])
     return list(dict.fromkeys([table.records.columns[0], *used]))[:_MOST_COLUMNS]
 
 
@@ -86,21 +101,15 @@ def _typical_rows(content: Content, cluster: int) -> Indices:
     return rows[near[firsts[:_TYPICAL_ROWS]]]
 
 
-def _comparisons(content: Content, cluster: int) -> list[Comparison]:
+def _shown_profiles(content: Content, cluster: int) -> list[NumberProfile | CategoryProfile]:
     """The columns that set the cluster apart most; in a narrow table, all of them in order."""
     if content.groups.sizes[cluster] == 0:
         return []
     profiles = [p for p in content.profiles if isinstance(p, NumberProfile | CategoryProfile)]
     if len(profiles) > _MOST_USED + _MOST_LEFT_OUT:
-        profiles.sort(key=lambda profile: -profile.salience(cluster))
-        left_out = [profile for profile in profiles if not profile.is_used][:_MOST_LEFT_OUT]
-        profiles = [profile for profile in profiles if profile.is_used][:_MOST_USED] + left_out
-    return [
-        _compare_number(profile, content, cluster)
-        if isinstance(profile, NumberProfile)
-        else _compare_category(profile, cluster)
-        for profile in profiles
-    ]
+        used = most_telling([p for p in profiles if p.is_used], cluster, _MOST_USED)
+        return used + most_telling([p for p in profiles if not p.is_used], cluster, _MOST_LEFT_OUT)
+    return profiles
 
 
 def _compare_number(profile: NumberProfile, content: Content, cluster: int) -> Comparison:

@@ -16,6 +16,7 @@ Columns = dict[str, Column]
 
 MAX_LEVELS = 30
 _RARE_SHARE = 0.02
+_YES_AND_NO = ({"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"})
 
 
 class Encoded(NamedTuple):
@@ -91,6 +92,14 @@ class CategoryEncoder:
         rows = np.vstack([np.eye(len(self.shares)), self.shares])
         return np.sqrt(self.mismatch) * (rows[:, 1:] if self.width == 1 else rows * np.sqrt(0.5))
 
+    @property
+    def synonyms(self) -> dict[str, str]:
+        """A yes-or-no column's level for each way in which another export may spell it."""
+        known = {*self.levels, *self.pooled} - {""}
+        if len(known) != 2 or not all(known & words for words in _YES_AND_NO):
+            return {}
+        return {word: key for words in _YES_AND_NO for key in known & words for word in words}
+
     def to_codes(self, features: Floats) -> Floats:
         """The number of each row's nearest level."""
         is_flag = self.width == 1
@@ -100,7 +109,9 @@ class CategoryEncoder:
     def encode(self, columns: Columns) -> Encoded:
         keys, _, _, codes = columns[self.names[0]].levels
         row_of = {key: row for row, key in enumerate(self.levels)}
-        features = self.level_features[[row_of.get(key, len(row_of)) for key in keys]]
+        row_of_pool = len(row_of)
+        row_of |= {word: row_of.get(key, row_of_pool) for word, key in self.synonyms.items()}
+        features = self.level_features[[row_of.get(key, row_of_pool) for key in keys]]
         return Encoded(features[codes])
 
     def method(self) -> str:
@@ -109,7 +120,7 @@ class CategoryEncoder:
 
     def findings(self, columns: Columns) -> list[Finding]:
         keys, names, counts, _ = columns[self.names[0]].levels
-        known = {*self.levels, *self.pooled}
+        known = {*self.levels, *self.pooled, *self.synonyms}
         unseen = [level for level, key in enumerate(keys) if key not in known]
         if not unseen:
             return []

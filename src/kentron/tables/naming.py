@@ -1,6 +1,7 @@
 """Name each cluster for what sets it apart."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ _DIVIDING = 0.6  # The share of a column's variance that lies between the cluste
 _MOST_TRAITS = 3
 
 Traits = dict[str, Trait]  # By column, the strongest first.
+AnyProfile = TypeVar("AnyProfile", bound=Profile)
 
 
 class Name(NamedTuple):
@@ -40,10 +42,32 @@ def name_modes(profiles: list[Profile], k: int) -> list[str]:
     return [", ".join(p.label(int(p.shares[c].argmax())) for p in used) for c in clusters]
 
 
+def most_telling(profiles: Sequence[AnyProfile], cluster: int, most: int) -> list[AnyProfile]:
+    """The columns that set a cluster apart most. One that only restates another comes late.
+
+    "Internet = no" and "streaming = no internet" hold for the same rows, so they are one fact.
+    """
+    ranked = sorted(profiles, key=lambda profile: -profile.salience(cluster))
+    fresh: list[AnyProfile] = []
+    restated: list[AnyProfile] = []
+    stated = set()
+    for place, profile in enumerate(ranked):
+        if len(fresh) == most or profile.salience(cluster) < _NOTABLE:
+            return [*fresh, *restated, *ranked[place:]][:most]
+        if isinstance(profile, CategoryProfile):
+            rows = (profile.codes == profile.marked_level(cluster)).tobytes()
+            if rows in stated:
+                restated.append(profile)
+                continue
+            stated.add(rows)
+        fresh.append(profile)
+    return [*fresh, *restated][:most]
+
+
 def _traits(profiles: list[Profile], cluster: int) -> Traits:
     # One or two numbers, such as points in a plane, are told in full and in order: the centers.
     if len(profiles) > 2 or not all(isinstance(profile, NumberProfile) for profile in profiles):
-        ranked = sorted(profiles, key=lambda profile: -profile.salience(cluster))[:_MOST_TRAITS]
+        ranked = most_telling(profiles, cluster, _MOST_TRAITS)
         notable = [p for p in ranked if p.salience(cluster) >= _NOTABLE]
         # A cluster that lies between the others is named for being middling where they differ.
         dividing = [

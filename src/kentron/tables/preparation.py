@@ -125,12 +125,16 @@ class Preparation:
         if missing := [name for name in self.spellings if table.match(name) is None]:
             raise ValueError(
                 f"{table.name} lacks columns that the model needs: {listing(missing)}. "
-                f"It has {listing(table.cells.columns, 8)}."
+                f"It has {listing(table.cells.columns, 8)}. Add or rename columns, or make a "
+                "model without those: kentron cluster --ignore."
             )
         columns = read_columns(table, self.spellings)
         if self.is_of_places:
             check_degrees(*(columns[name] for name in self.encoders[0].names))
+        synonyms = {encoder.names[0]: encoder.synonyms for encoder in self.categories}
         for name, column in columns.items():
+            if synonyms.get(name) and synonyms[name].keys() & column.levels.keys:
+                continue
             if column.spelling.kind != "label" and len(column.unreadable) > len(column.cells) / 2:
                 unit = f" in {column.spelling.unit}" if column.spelling.unit else ""
                 raise ValueError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from kentron.algorithms.globe import kilometers, to_places, to_vectors
 from kentron.tables import wording
-from kentron.tables.columns import Column, Floats
+from kentron.tables.columns import Column, Floats, Indices
 from kentron.tables.curves import CurveEncoder
 from kentron.tables.encoders import MAX_LEVELS, Columns, NumberEncoder, show
 from kentron.tables.groups import Groups
@@ -20,6 +20,7 @@ from kentron.tables.text import TextEncoder, is_prose
 from kentron.tables.words import top_words
 
 _MOST_LEVELS = 200
+_COMPARED_ROWS = 5000
 
 
 class Trait(NamedTuple):
@@ -86,6 +87,7 @@ class CategoryProfile:
     levels: list[str]
     shares: Floats  # By cluster and level.
     overall: Floats
+    codes: Indices  # The levels of evenly spaced rows, the same rows in every column.
 
     @classmethod
     def of(cls, column: Column, groups: Groups, is_used: bool) -> "CategoryProfile":
@@ -97,7 +99,8 @@ class CategoryProfile:
         totals = counts.sum(axis=1, keepdims=True)
         shares = counts[:, :-1] / np.where(totals > 0, totals, 1)
         overall = counts[:, :-1].sum(axis=0) / totals.sum()
-        return cls(column.name, is_used, names[:n_levels], shares, overall)
+        spaced = codes[:: 1 + len(codes) // _COMPARED_ROWS]
+        return cls(column.name, is_used, names[:n_levels], shares, overall, spaced)
 
     def effects(self, cluster: int) -> Floats:
         """Cohen's h, which unlike a ratio does not magnify rare levels."""
