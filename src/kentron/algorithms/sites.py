@@ -16,16 +16,32 @@ from kentron.backends.points import Array, Nearest
 
 
 class Sites(NamedTuple):
-    """What `choose_sites` found. The site with the most demand comes first."""
+    """What `choose_sites` found. The site with the most demand comes first.
 
-    sites: Array  # latitude and longitude
-    labels: Array  # each place's nearest site
-    distances: Array  # to it, in km
+    Attributes
+    ----------
+    sites : ndarray of shape (k, 2)
+        Each site's latitude and longitude.
+    labels, distances : ndarray of shape (n_places,)
+        Each place's nearest site, and the km to it.
+    mean_km, p95_km : float
+        The weighted mean distance, and that within which 95% of the demand lies.
+    demand : ndarray of shape (k,)
+        The weight that each site serves.
+    chosen : ndarray of shape (k,) or None
+        Each site's row among the candidates, if there were any.
+    places, weights : ndarray
+        The input's latitudes and longitudes, and its demand.
+    """
+
+    sites: Array
+    labels: Array
+    distances: Array
     mean_km: float
-    p95_km: float  # 95% of the demand lies this near its site
-    demand: Array  # the weight that each site serves
-    chosen: Array | None  # each site's row among the candidates, if there were any
-    places: Array  # the input's latitude and longitude
+    p95_km: float
+    demand: Array
+    chosen: Array | None
+    places: Array
     weights: Array
 
     @property
@@ -41,7 +57,10 @@ class Sites(NamedTuple):
         return f"Sites(k={len(self.sites)}, mean_km={self.mean_km:.4g}, p95_km={self.p95_km:.4g})"
 
     def summary(self, names: Sequence[Any] | None = None) -> list[dict[str, Any]]:
-        """A line for each site. `names` has one entry a site."""
+        """A dict for each site: its position, places, demand, share, mean km and 95th percentile.
+
+        `names` has one entry a site.
+        """
         k = len(self.sites)
         if names is not None and len(names) != k:
             raise ValueError(f"There are {len(names)} names for {k} sites. Give one for each.")

@@ -16,7 +16,8 @@ class ConstrainedKMeans(CenterClusterer):
     ----------
     n_clusters : int, default=8
     size_min, size_max : int or None, default=None
-        They count rows, whatever those weigh. Only a row of weight zero does not count.
+        The fewest and the most rows in a cluster; None sets no limit. They count rows, whatever
+        those weigh. Only a row of weight zero does not count.
     init, n_init, max_iter, tol, random_state, search, n_jobs
         As in `KMeans`.
 

@@ -18,9 +18,9 @@ def k_means(
     return_n_iter: bool = False,
     **options: Any,
 ) -> tuple[Any, ...]:
-    """Return the centers, labels and inertia of a `KMeans` fit, and `n_iter` if asked.
+    """Fit `KMeans(n_clusters, **options)` on `X`, with any `sample_weight`.
 
-    `options` are the parameters of `KMeans`.
+    Return the centers, the labels and the inertia, and with `return_n_iter` the number of steps.
 
     Examples
     --------
@@ -44,8 +44,15 @@ def kmeans_plusplus(
 ) -> tuple[Array, Array]:
     """Choose starting centers by greedy k-means++. Return them, and their row numbers in `X`.
 
-    Each center is the best of `n_local_trials` draws: by default 2 + log(n_clusters), and with 1
-    this is the original k-means++. `x_squared_norms` is not needed, and only its length is checked.
+    Parameters
+    ----------
+    X, n_clusters, sample_weight, random_state
+        As for `KMeans`.
+    x_squared_norms : array-like, optional
+        Not needed. Only its length is checked.
+    n_local_trials : int, optional
+        Each center is the best of this many draws: by default 2 + log(n_clusters). With 1, this is
+        the original k-means++.
     """
     rows = as_points(
         X, sample_weight, n_clusters=check_count("n_clusters", n_clusters), narrow=True

@@ -28,9 +28,9 @@ class ISODATA(CenterClusterer):
     max_merges : int or None, default=None
         The most pairs to merge between two runs of Lloyd's algorithm. 0 turns merging off.
     min_clusters : int, default=1
+        The fewest clusters in the result. Both limits outrank the three thresholds.
     max_clusters : int or None, default=None
-        The limits on the result, which outrank the three thresholds. The most is by default
-        1,000, or twice `n_clusters` if that is more.
+        The most: by default 1,000, or twice `n_clusters` if that is more.
     init : {"k-means++", "random", "box"}, array or callable, default="k-means++"
         As in `KMeans`.
     max_iter : int, default=20

@@ -30,7 +30,9 @@ class KernelKMeans(ClusterMixin, BaseEstimator):
         By default, for "rbf", 1.5 over the sum of the columns' variances; for "poly", 1 over the
         rows' mean squared length. Either makes the result independent of the data's scale.
     degree : int, default=3
+        For "poly".
     coef0 : float, default=1.0
+        For "poly".
     n_landmarks : int or None, default=None
         The rows that the kernel is evaluated against; with all of them, the fit is exact. By
         default all of up to 1,000 rows, and else 256. For "neighbors", 5,000 nodes at most. Each

@@ -18,7 +18,8 @@ class KMeans(CenterClusterer):
     n_clusters : int, default=8
     init : {"k-means++", "random", "box"}, array or callable, default="k-means++"
         The starting centers: greedy k-means++, random rows, random points in the data's bounding
-        box, an array of shape (n_clusters, n_features), or `init(X, n_clusters, random_state)`.
+        box, an array of shape (n_clusters, n_features), or a function that returns one when called
+        as `init(X, n_clusters, random_state=...)`.
     n_init : int or "auto", default="auto"
         The number of starts, of which the best is kept. "auto" is 1 for k-means++ and for an
         array, and 10 otherwise.

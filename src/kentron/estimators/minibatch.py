@@ -22,6 +22,7 @@ class MiniBatchKMeans(CenterClusterer):
     max_iter : int, default=100
         The most passes over the data that the batches may add up to.
     batch_size : int, default=1024
+        The rows in each batch of `fit`.
     verbose : int, default=0
         Print each step.
     compute_labels : bool, default=True

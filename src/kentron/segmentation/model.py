@@ -86,7 +86,19 @@ class Assignment:
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """What `kentron.load` returns: call `assign` to label new rows."""
+    """What `kentron.load` returns: call `assign` to label new rows.
+
+    Attributes
+    ----------
+    k : int
+    names : list of str
+        What sets each cluster apart.
+    features : list of str
+        The columns that a new table must have.
+    method : str
+    centers : ndarray
+        One row a cluster, on the prepared scale.
+    """
 
     preparation: Preparation
     centers: Floats
@@ -107,7 +119,7 @@ class Model:
         return list(self.preparation.spellings)
 
     def assign(self, table: Any, *, progress: Progress = silent, **reading: Any) -> Assignment:
-        """Label the rows of a file, frame or array. Columns are matched by name.
+        """Return the `Assignment` of a file, frame or array. Columns are matched by name.
 
         `reading` takes `sheet`, `header_row`, `separator`, `encoding`, `decimal` and `dates`,
         as `segment` does.
@@ -131,7 +143,7 @@ class Model:
     def flag(
         self, labels: Indices, distances: Floats, is_wild: NDArray[np.bool_]
     ) -> NDArray[np.bool_]:
-        """Which rows are outliers."""
+        # Which rows are outliers. `is_wild` marks those that hold a wild value.
         return is_wild | (labels < 0) | (distances > self.reach[labels])
 
     def __repr__(self) -> str:

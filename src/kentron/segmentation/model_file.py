@@ -53,7 +53,7 @@ def write_model(model: Model, file: IO[bytes]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Load a `model.npz`, or the one in a folder of results.
+    """Return the `Model` in the `model.npz` at `path`, or in that folder of results.
 
     Examples
     --------

@@ -86,6 +86,7 @@ def segment(
     from_model : Model or path, optional
         Start from this model: keep its preparation, its method and its cluster numbers.
     seed : int
+        Varies the random starts. The same table and seed give the same result.
     device : str, optional
         "cuda" fits k-means, or its spherical or geographic form, on a GPU.
     scheduler : str, optional
@@ -96,6 +97,11 @@ def segment(
         The method's `trim`, `min_size`, `max_size`, `kernel`, `gamma`, `max_std` or `min_distance`.
         `sheet`, `header_row`, `separator`, `encoding`, `decimal` and `dates`, for a file whose
         form is not detected.
+
+    Returns
+    -------
+    Segmentation
+        With `labels`, `names` and `profiles`. Its `save` writes the command's three files.
 
     Examples
     --------

@@ -36,6 +36,19 @@ class Segmentation:
 
     Attributes
     ----------
+    k : int
+    reason : str
+        Why there are `k` clusters.
+    labels, distances, outliers : ndarray
+        One for each row, as in `Assignment`.
+    sizes : ndarray of shape (k,)
+        The rows of each cluster.
+    names, descriptions : list of str
+        What sets each cluster apart; and the same with its averages, in the table's units.
+    profiles : polars.DataFrame
+        One row a cluster: its name and size, then each column's mean or commonest level.
+    features : list of str
+        The input columns that were clustered on.
     model : Model
     treatments : list
         What was done to each column.
@@ -119,7 +132,9 @@ class Segmentation:
         return summary_frame(self.column_profiles, self.sizes, self.names)
 
     def stability(self, progress: Progress = silent) -> Stability:
-        """Measure how well each cluster survives resampling."""
+        """Refit on resampled rows. The result's `overlaps` are each cluster's mean Jaccard index
+        with its best match.
+        """
         return measure_stability(self.model, self.description, self.seed, progress)
 
     def assign(self, table: Any, **reading: Any) -> Assignment:

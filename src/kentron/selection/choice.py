@@ -27,7 +27,24 @@ _WIDEST_RANGE = 400
 
 
 class Choice(NamedTuple):
-    """What `choose_k` found."""
+    """What `choose_k` found.
+
+    Attributes
+    ----------
+    k : int
+        The number of clusters. It is 1 if the rows are one cloud.
+    reason : str
+        Why, in one or two sentences.
+    table : dict of ndarray
+        The scores of each k, in the columns "k", "inertia", "silhouette", "calinski_harabasz",
+        "davies_bouldin", "gap", "gap_se" and "elbow".
+    centers, labels : ndarray
+        The fit on all rows, with the heaviest cluster first.
+    runner_up : int or None
+        A k that came close, or the best cut of a single cloud.
+    weak : bool
+        Whether the reason calls the evidence weak.
+    """
 
     k: int
     reason: str
@@ -79,10 +96,7 @@ def choose_k(
     Returns
     -------
     Choice
-        `k`, the `reason` in words, and the `centers` and `labels` of its fit on all rows. `table`
-        has the columns "k", "inertia", "silhouette", "calinski_harabasz", "davies_bouldin", "gap",
-        "gap_se" and "elbow". `runner_up` is a k that came close, or the best cut of a single cloud,
-        or None. `weak` says whether the reason calls the evidence weak.
+        `k`, the `reason` in words, the `table` of scores, and the fit's `centers` and `labels`.
 
     Examples
     --------

@@ -26,7 +26,19 @@ _MOST_FILLED_VALUES = 2**27  # a gibibyte
 
 
 class Gap(NamedTuple):
-    """What `gap_statistic` found. The arrays have one value for each of `ks`."""
+    """What `gap_statistic` found.
+
+    Attributes
+    ----------
+    k : int
+        The rule's choice.
+    ks, log_w, gap : ndarray
+        The numbers of clusters that were tried, and log W and the gap at each. Where W is 0, the
+        gap is infinite.
+    sd, se : ndarray
+        The standard deviation of the references' log W, and that times sqrt(1 + 1 / `n_refs`).
+    reference_log_w : ndarray of shape (n_refs, len(ks))
+    """
 
     k: int
     ks: Array
@@ -34,7 +46,7 @@ class Gap(NamedTuple):
     gap: Array
     se: Array
     sd: Array
-    reference_log_w: Array  # one row for each reference set
+    reference_log_w: Array
 
 
 @serial_blas
@@ -92,9 +104,7 @@ def gap_statistic(
     Returns
     -------
     Gap
-        The chosen `k`, and for each of `ks`: `log_w`, `gap`, the standard deviation `sd` of the
-        references' log W, and `se` = sd x sqrt(1 + 1 / `n_refs`). Where W is 0, the gap is
-        infinite.
+        The chosen `k`, and for each of `ks`: `log_w`, `gap` and its standard error `se`.
 
     Examples
     --------

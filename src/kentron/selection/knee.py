@@ -19,7 +19,19 @@ _USUAL_KS = 20
 
 
 class Elbow(NamedTuple):
-    """What `elbow` found. `k` is None if the curve has no elbow."""
+    """What `elbow` found.
+
+    Attributes
+    ----------
+    k : int or None
+        None if the curve has no elbow.
+    ks, values : ndarray
+        The numbers of clusters that were tried, and the curve's value at each.
+    curve : str
+        Which curve it is.
+    reason : str
+        The verdict, in words.
+    """
 
     k: int | None
     ks: Array
