@@ -3,7 +3,7 @@ BIN := .venv/bin
 GPU_BIN := .venv-gpu/bin
 BENCH_BIN := .venv-bench/bin
 
-.PHONY: demo test test-gpu bench
+.PHONY: demo test test-gpu docs bench
 
 demo: .venv/installed
 	$(BIN)/python examples/make_customers.py demo/customers.csv
@@ -19,6 +19,9 @@ test: .venv/installed
 # On a GPU if there is one, and else in Triton's interpreter.
 test-gpu: .venv-gpu/installed
 	$(GPU_BIN)/pytest -q -n 2 tests/gpu
+
+docs: .venv/installed
+	$(BIN)/python docs/make_api.py
 
 # Use Python 3.12 or later, which the newest and fastest scikit-learn needs.
 # The two OpenBLAS variables, where a machine sets them, slow the peers down.
