@@ -233,3 +233,12 @@ def test_none_names_no_columns():
     table = {"spend": [1, 2, 3, 51, 52], "visits": [9, 8, 9, 1, 2]}
     found = kentron.segment(table, 2, columns=None, ignore=None)
     assert found.features == ["spend", "visits"]
+
+
+@pytest.mark.parametrize("k", [12, 15, 24])
+def test_more_than_ten_plain_groups_are_all_found(k):
+    groups = np.arange(1200) % k
+    noise = np.random.default_rng(k).normal(0, 0.08, (1200, 2))
+    found = kentron.segment(np.column_stack(divmod(groups, 5)) + noise)
+    assert found.k == k
+    assert len(set(zip(found.labels, groups, strict=True))) == k

@@ -133,3 +133,10 @@ def test_a_sample_is_the_one_that_scikit_learn_draws():
 def test_bad_input(X, labels, message):
     with pytest.raises(ValueError, match=message):
         silhouette_score(X, labels)
+
+
+def test_only_the_euclidean_metric_is_taken():
+    X, labels = [[0], [1], [10], [11]], [0, 0, 1, 1]
+    assert silhouette_score(X, labels, metric="euclidean") == pytest.approx(0.9, abs=0.01)
+    with pytest.raises(ValueError, match="'metric' parameter must be one of 'euclidean'"):
+        silhouette_score(X, labels, metric="cosine")

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 MOST_SEGMENTS, _FEW_SEGMENTS = 10, 4
 _FEWEST_ROWS_EACH = 3
-_WEAKEST_SILHOUETTE = 0.25
+_MOST_PLAIN_GROUPS = 30
+_WEAKEST_SILHOUETTE, _FAIR_SILHOUETTE, _PLAIN_SILHOUETTE = 0.25, 0.35, 0.45
 _SLIGHTEST_ELBOW = 1.3
 
 
@@ -48,6 +49,17 @@ def choose_count(
     """Choose a count that a person can act on. Also return its centers, if they are at hand."""
     most = min(MOST_SEGMENTS, max(2, n_counted(X, weights) // _FEWEST_ROWS_EACH))
     choice = sweep(X, weights, most, seed, progress)
+    may_be_more = choice.k >= MOST_SEGMENTS - 3 * choice.weak
+    is_open = choice.weak or choice.k in (1, most - 1, most)
+    if most == MOST_SEGMENTS and is_open and choice.table["silhouette"][-1] >= _FAIR_SILHOUETTE:
+        # More are harder to act on, so only plainly separate groups are worth it.
+        limit = min(_MOST_PLAIN_GROUPS, n_counted(X, weights) // _FEWEST_ROWS_EACH)
+        wider = sweep(X, weights, limit, seed, progress)
+        is_plain = not wider.weak and wider.table["silhouette"][wider.k - 1] >= _PLAIN_SILHOUETTE
+        if wider.k > most and is_plain:
+            choice, most, may_be_more = wider, limit, wider.k == limit
+        else:
+            may_be_more |= wider.k > most
     if choice.k == 1:
         k = choice.runner_up or 2
         if not choice.table["elbow"][k - 1] >= _SLIGHTEST_ELBOW:
@@ -62,6 +74,6 @@ def choose_count(
     is_continuum = choice.weak and choice.table["silhouette"][choice.k - 1] < _WEAKEST_SILHOUETTE
     if is_continuum:
         reason += " Some clusters shade into each other: read them as a split of a continuum."
-    if choice.k >= MOST_SEGMENTS - 3 * choice.weak:
-        reason += f" Only up to {most} were tried; kentron choose-k --max-k looks further."
+    if may_be_more:
+        reason += f" There may be more than {most}: kentron choose-k looks further."
     return Verdict(choice.k, reason, bool(is_continuum), choice.table), choice.centers

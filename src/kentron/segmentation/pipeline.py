@@ -60,7 +60,8 @@ def segment(
         A path may be a folder of Parquet files. A large table is read in blocks: the preparation,
         k and the profiles then come from a sample, and the centers and sizes from all rows.
     k : int, optional
-        The number of clusters. By default it is chosen, from 2 to 10.
+        The number of clusters. By default it is chosen, from 2 to 10, or to 30 for plainly
+        separate groups.
     method : str, optional
         "kmeans", "minibatch", "kmedians", "trimmed", "spherical", "kprototypes", "kernel",
         "isodata", "constrained" or "geographic". By default k-means, which is on the globe for a

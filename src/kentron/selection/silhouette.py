@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.algorithms.outlines import totals_of
-from kentron.backends.checks import as_matrix, as_random_state, check_count, is_sparse
+from kentron.backends.checks import as_matrix, as_random_state, check_choice, check_count, is_sparse
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
 from kentron.backends.tensors import to_host
@@ -13,7 +13,9 @@ from kentron.kernels.pairs import DenseRows, SparseRows
 from kentron.kernels.silhouette import Grouped, cluster_distances
 
 
-def silhouette_samples(X: Any, labels: Any, *, n_jobs: int | None = None) -> Array:
+def silhouette_samples(
+    X: Any, labels: Any, *, metric: str = "euclidean", n_jobs: int | None = None
+) -> Array:
     """Each row's silhouette, exactly, in memory that grows only with the size of `X`.
 
     With `a` a row's mean Euclidean distance to the other rows of its cluster, and `b` its least
@@ -25,6 +27,8 @@ def silhouette_samples(X: Any, labels: Any, *, n_jobs: int | None = None) -> Arr
         The rows.
     labels : array-like of shape (n_rows,)
         Each row's cluster, as numbers or text. There must be at least two clusters.
+    metric : {"euclidean", "l2"}
+        The only distance, under both of scikit-learn's names for it.
     n_jobs : int, optional
         The number of threads. By default, all usable cores.
 
@@ -39,6 +43,7 @@ def silhouette_samples(X: Any, labels: Any, *, n_jobs: int | None = None) -> Arr
     >>> silhouette_samples([[0], [2], [10]], [0, 0, 5]).tolist()
     [0.8, 0.75, 0.0]
     """
+    check_choice("metric", metric, ("euclidean", "l2"))
     X = as_matrix(X)
     names, numbers = number_labels(labels, X.shape[0])
     if len(names) < 2:
@@ -53,6 +58,7 @@ def silhouette_score(
     X: Any,
     labels: Any,
     *,
+    metric: str = "euclidean",
     sample_size: int | None = None,
     random_state: Any = None,
     n_jobs: int | None = None,
@@ -61,7 +67,7 @@ def silhouette_score(
 
     Parameters
     ----------
-    X, labels, n_jobs
+    X, labels, metric, n_jobs
         As for `silhouette_samples`.
     sample_size : int, optional
         Score a random subset of this many rows. The time grows with the square of the rows.
@@ -84,7 +90,7 @@ def silhouette_score(
         size = check_count("sample_size", sample_size, least=2)
         kept = as_random_state(random_state).permutation(X.shape[0])[:size]
         X, labels = X[kept], number_labels(labels, X.shape[0])[1][kept]
-    return float(silhouette_samples(X, labels, n_jobs=n_jobs).mean())
+    return float(silhouette_samples(X, labels, metric=metric, n_jobs=n_jobs).mean())
 
 
 def number_labels(labels: Any, n_rows: int) -> tuple[Array, Array]:
