@@ -23,7 +23,7 @@ test-gpu: .venv-gpu/installed
 docs: .venv/installed
 	$(BIN)/python docs/make_api.py
 
-# Use Python 3.12 or later, which the newest and fastest scikit-learn needs.
+# Python 3.11 gets scikit-learn 1.9 as a peer, and later ones get 1.10.
 # The two OpenBLAS variables, where a machine sets them, slow the peers down.
 bench: .venv-bench/installed
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BENCH_BIN)/python -m benchmarks $(ONLY)
