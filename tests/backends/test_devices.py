@@ -42,8 +42,16 @@ def test_a_missing_extra_is_named(call, monkeypatch):
 
 
 def test_an_array_that_only_exports_dlpack_runs_on_the_cpu():
-    exports = {name: getattr(X, name) for name in ("shape", "__dlpack__", "__dlpack_device__")}
-    foreign = type("Foreign", (), exports)()
+    class Foreign:
+        shape = X.shape
+
+        def __dlpack__(self, **options):
+            return X.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return X.__dlpack_device__()
+
+    foreign = Foreign()
     assert_same_fit(KMeans(2, random_state=0).fit(foreign), KMeans(2, random_state=0).fit(X))
 
 

@@ -14,7 +14,8 @@ from sklearn.decomposition import PCA
 
 from kentron import KMeans, choose_k, elbow, gap_statistic, plot
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:matplotlib")
+# Matplotlib 3.9 calls pyparsing by its old names.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*'\\w+' (argument is )?deprecated")
 
 LABELS = np.arange(120) % 3
 X = np.eye(3, 5)[LABELS] * [9, 12, 15, 0, 0] + np.random.default_rng(0).normal(size=(120, 5))

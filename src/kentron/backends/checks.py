@@ -184,7 +184,7 @@ class _Blank(np.random.bit_generator.ISeedSequence):
 def as_random_state(seed: Any) -> np.random.RandomState:
     """As in scikit-learn: None is NumPy's global generator."""
     if seed is None or seed is np.random:
-        return np.random.RandomState(np.random.get_bit_generator())  # type: ignore[attr-defined]
+        return np.random.RandomState(np.random.get_bit_generator())  # type: ignore[attr-defined, unused-ignore]
     if isinstance(seed, np.random.RandomState):
         return seed
     if isinstance(seed, np.random.Generator):

@@ -46,7 +46,7 @@ def measure_stability(
 def best_overlaps(labels: Indices, others: Indices, counts: Floats, k: int) -> Floats:
     """Each cluster's Jaccard index with the most like it among `others`. -1 is no cluster."""
     width = int(others.max()) + 2
-    shared = np.bincount((labels + 1) * width + others + 1, counts, (k + 1) * width)
-    shared = shared.reshape(k + 1, width)
+    pairs = np.bincount((labels + 1) * width + others + 1, counts, (k + 1) * width)
+    shared = pairs.reshape(k + 1, width)
     either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
     return (shared / np.maximum(either, 1))[1:, 1:].max(axis=1, initial=0)

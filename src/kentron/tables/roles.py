@@ -195,9 +195,9 @@ def _guess_for_labels(column: Column, is_wanted: bool) -> Role:
     else:
         counts = column.levels.counts
         n_covered = counts[: count_common_levels(column)].sum()
-        is_category = n_covered > 0.5 * n_rows and len(counts) <= max(2, 0.6 * n_rows)
+        is_category = int(n_covered) > 0.5 * n_rows and len(counts) <= max(2, 0.6 * n_rows)
         # Remarks and addresses do not become a category because most rows have none.
-        is_category &= len(counts) - 1 <= max(MAX_LEVELS, 0.6 * (n_rows - counts[0]))
+        is_category &= len(counts) - 1 <= max(MAX_LEVELS, 0.6 * (n_rows - int(counts[0])))
         if not is_wanted and n_rows >= 20 and n_rows - counts[0] <= max(1, 0.005 * n_rows):
             return Role("left out", "nearly constant", is_described=False)
     if is_category:

@@ -137,7 +137,7 @@ def _center_and_spread(ordered: Floats, scale: Scale) -> tuple[float, float]:
     if width == 0 or scale == "minmax":
         return low, width or 1.0
     unit_range = (ordered - low) / width  # So that squares cannot overflow.
-    center, spread = unit_range.mean(), unit_range.std()
+    center, spread = float(unit_range.mean()), float(unit_range.std())
     least, lower, median, upper, most = unit_range[
         (np.array([0.05, 0.25, 0.5, 0.75, 0.95]) * (len(ordered) - 1)).round().astype(int)
     ]
