@@ -28,14 +28,7 @@ class Contract:
 
     def check_against_textbook(self, X, start, n_steps=5, weights=None):
         model = self.fit(X, len(start), weights, init=start, max_iter=n_steps, tol=0)
-        centers = model.cluster_centers_
-        resolution = 64 * np.finfo(centers.dtype).eps * abs(X).max()
-        assert_allclose(centers, reference.lloyd(X, start, n_steps, weights), 0, resolution)
-        squared = reference.squared_distances(X, centers)
-        assert_array_equal(self.fetch(model.labels_), squared.argmin(axis=1))
-        assert_allclose(self.fetch(model.distances_) ** 2, squared.min(axis=1), rtol=1e-12)
-        costs = squared.min(axis=1) * (1 if weights is None else weights)
-        assert model.inertia_ == pytest.approx(costs.sum(), rel=1e-12, abs=0)
+        reference.assert_textbook_fit(model, X, start, n_steps, weights, self.fetch)
 
     def check_against_memory(self, X, k, weights=None, **options):
         model = self.fit(X, k, weights, random_state=0, **options)

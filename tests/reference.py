@@ -1,6 +1,8 @@
 """Textbook k-means in float64 NumPy, which the engine must match."""
 
 import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
 
 
 def squared_distances(X, centers):
@@ -39,6 +41,17 @@ def mixture(n, d, k, seed=0, apart=3.0):
     random = np.random.default_rng(seed)
     groups = random.choice(k, n, p=random.dirichlet(np.full(k, 3.0)))
     return apart * random.normal(size=(k, d))[groups] + random.normal(size=(n, d))
+
+
+def assert_textbook_fit(model, X, start, n_steps, weights, fetch=np.asarray):
+    """`model` took `n_steps` from `start`. `fetch` brings its results to NumPy."""
+    resolution = 64 * np.finfo(X.dtype).eps * abs(X).max()
+    assert_allclose(model.cluster_centers_, lloyd(X, start, n_steps, weights), 0, resolution)
+    squared = squared_distances(X, model.cluster_centers_)
+    assert_array_equal(fetch(model.labels_), squared.argmin(axis=1))
+    assert_allclose(fetch(model.distances_) ** 2, squared.min(axis=1), rtol=1e-12)
+    costs = squared.min(axis=1) * (1 if weights is None else weights)
+    assert model.inertia_ == pytest.approx(costs.sum(), rel=1e-12, abs=0)
 
 
 def assert_same_fit(model, other):

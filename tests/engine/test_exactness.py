@@ -20,15 +20,8 @@ BOTH_STORAGES = pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def check_against_textbook(X, start, n_steps=6, weights=None, store=np.asarray):
     model = KMeans(len(start), init=start, max_iter=n_steps, tol=0)
     model.fit(store(X), sample_weight=weights)
-    expected = reference.lloyd(X, start, n_steps, weights)
-    resolution = 64 * np.finfo(X.dtype).eps
-    assert_allclose(model.cluster_centers_, expected, rtol=0, atol=resolution * abs(X).max())
-    squared = reference.squared_distances(X, model.cluster_centers_)
-    assert_array_equal(model.labels_, squared.argmin(axis=1))
+    reference.assert_textbook_fit(model, X, start, n_steps, weights)
     assert_array_equal(model.predict(store(X)), model.labels_)
-    assert_allclose(model.distances_**2, squared.min(axis=1), rtol=1e-12)
-    costs = squared.min(axis=1) * (1 if weights is None else weights)
-    assert model.inertia_ == pytest.approx(costs.sum(), rel=1e-12, abs=0)
 
 
 def some_rows(X, k, seed=0):

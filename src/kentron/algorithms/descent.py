@@ -72,7 +72,7 @@ class Descent:
             centers, totals = self._finish()
             # Rounding in the sums must not tell equal weights apart.
             shares = (totals.weights * (2**40 / totals.weights.sum())).round()
-            order = _sort_clusters(-shares, centers)
+            order = sort_clusters(-shares, centers)
             self._points.renumber(order)
             centers = centers[order]
             totals = self._points.assign(centers)
@@ -82,7 +82,7 @@ class Descent:
         return self._finish()
 
 
-def _sort_clusters(ranks: Array, centers: Array) -> Array:
+def sort_clusters(ranks: Array, centers: Array) -> Array:
     """By rank and then by coordinates, of which there may be too many to sort by all."""
     width = _FEW_COLUMNS
     while True:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.algorithms import inputs, kmeans
-from kentron.algorithms.descent import Descent
+from kentron.algorithms.descent import Descent, sort_clusters
 from kentron.algorithms.inputs import Init, by_chance, check_amount, open_fit
 from kentron.algorithms.kmeans import predict
 from kentron.algorithms.lloyd import Stop
@@ -118,7 +118,7 @@ def begin(
     sample = next(_batches(rows, init_size, random))
     centers, weights = _start(sample, k, init, n_init, _START.max_iter, random, rows.shape[0])
     if isinstance(init, str):
-        centers = centers[np.lexsort((*centers.T[::-1], -weights))]
+        centers = centers[sort_clusters(-weights, centers)]
     return Stream(rows.outward(centers), np.zeros(k))
 
 

@@ -89,7 +89,7 @@ def directions(X: Any, n_jobs: int | None = None) -> tuple[Any, Array]:
 
         return on_card.directions(X)
     X = as_matrix(X)
-    allocate = scratch.allocate if scratch.is_mapped(X) else np.empty
+    allocate = scratch.allocator(X)
     if is_sparse(X):
         unit = X.copy()
         values, starts, out = X.data, X.indptr.astype(np.intp), unit.data

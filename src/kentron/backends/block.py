@@ -81,8 +81,5 @@ class Block:
         distances = self.rows.subset(rows[order], None).nearest(centers).distances
         return self.start + rows[order], labels[order], distances
 
-    def nearest(self) -> Any:
-        return self._points.nearest()
-
     def inertia(self) -> float:
         return self._points.nearest().inertia

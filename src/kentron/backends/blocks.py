@@ -88,14 +88,8 @@ class Blocks(Rows):
         return fetched(self, matrix, np.concatenate(weights), factors, crew)
 
 
-def joined(points: "BlockPoints", centers: Array) -> Nearest:
-    """For blocks whose results are NumPy arrays."""
-    labels, distances, costs = zip(*points.each(Block.nearest), strict=True)
-    return Nearest(np.concatenate(labels), np.concatenate(distances), sum(costs))
-
-
 def open_blocks(
-    store: Store, n_clusters: int, reach: float, n_jobs: int | None, result: Finish = joined
+    store: Store, n_clusters: int, reach: float, n_jobs: int | None, result: Finish
 ) -> Blocks:
     """Check every block, and settle on common units. No block may be empty."""
     shapes, dtypes, weighted, extents, counted = zip(*store.each(_facts), strict=True)

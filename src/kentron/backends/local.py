@@ -42,7 +42,7 @@ class LocalRows(Rows):
 
     def allocate(self, shape: int | tuple[int, ...], dtype: Any) -> Array:
         """Room for something of each row: on disk, if the rows are."""
-        return (scratch.allocate if scratch.is_mapped(self.matrix) else np.empty)(shape, dtype)
+        return scratch.allocator(self.matrix)(shape, dtype)
 
     def subset(self, rows: Array, factors: Array | None) -> "LocalRows":
         weights = self.data.weights[rows] if self.is_weighted else _NO_WEIGHTS
@@ -88,7 +88,7 @@ class LocalRows(Rows):
         return labeling, self.run(sweep, self.data, labeling, centers, False)
 
     def _new_labeling(self, k: int, n_margins: int, n_moves: int) -> Labeling:
-        allocate = scratch.allocate if scratch.is_mapped(self.matrix) else np.zeros
+        allocate = scratch.allocator(self.matrix, np.zeros)
         return Labeling(
             allocate(self.shape[0], np.uint32),
             allocate(n_margins, np.float32),
@@ -254,7 +254,7 @@ def _frame(
     """The rows as the kernels take them, their largest magnitude, and their typical spread."""
     (n_rows, n_columns), values = matrix.shape, _values(matrix)
     if exponent:
-        out = scratch.allocate(values.shape, np.float64) if scratch.is_mapped(values) else None
+        out = scratch.allocator(values)(values.shape, np.float64)
         values = np.ldexp(values, exponent, out=out, dtype=np.float64)
     values = _read_only(values.view(np.uint16) if values.dtype == np.float16 else values)
     decoded, most = (np.float64, 1022) if values.itemsize == 8 else (np.float32, 126)

@@ -5,7 +5,7 @@ import math
 import mmap
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -39,6 +39,11 @@ def allocate(shape: int | tuple[int, ...], dtype: Any) -> Array:
         if hasattr(os, "posix_fallocate"):  # or else a full disk kills the process on a write
             os.posix_fallocate(file.fileno(), 0, size)
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+
+def allocator(X: Any, in_memory: Callable[..., Array] = np.empty) -> Callable[..., Array]:
+    """For arrays that grow with `X`: on disk, if it is."""
+    return allocate if is_mapped(X) else in_memory
 
 
 def spill(blocks: Iterable[Array]) -> Array:
