@@ -116,18 +116,29 @@ def test_users_text_stays_text():
     assert all(f">{text}<" in drawn for text in FORMULAS)
 
 
-def test_silhouette_bars(ax):
-    assert plot.silhouette(X, LABELS, ax=ax) is ax
-    values = metrics.silhouette_samples(X, LABELS)
-    for cluster, bars in enumerate(ax.patches):
-        assert bars.get_data().values == pytest.approx(np.sort(values[cluster == LABELS])[::-1])
+def bar_lengths(ax, color):
+    """From the top down, those of the bars in one of the palette's colors."""
+    corners = ax.collections[color].get_paths()[0].vertices
+    is_end = (np.diff(corners[:, 1]) != 0) & (corners[1:, 0] != 0)
+    lengths, heights = corners[1:][is_end].T
+    return lengths[heights.argsort()]
+
+
+@pytest.mark.parametrize("labels", [LABELS, np.arange(120) % 23])
+def test_silhouette_bars(ax, labels):
+    assert plot.silhouette(X, labels, ax=ax) is ax
+    values = metrics.silhouette_samples(X, labels)
+    order = np.lexsort((-values, labels))
+    for color in range(3):
+        assert bar_lengths(ax, color) == pytest.approx(values[order][labels[order] % 10 == color])
+        assert to_hex(ax.collections[color].get_facecolor()) == plot.PALETTE[color]
     assert ax.lines[0].get_xdata()[0] == pytest.approx(values.mean())
 
 
 def test_a_sampled_silhouette_keeps_small_clusters_and_says_so(ax):
-    labels = np.r_[np.arange(60_000) % 20, [20] * 3]
+    labels = np.r_[np.arange(60_000) % 9, [9] * 3]
     plot.silhouette(labels[:, None] * 10.0, labels, ax=ax)
-    assert len(ax.patches[-1].get_data().values) == 3
+    assert len(bar_lengths(ax, 9)) == 3
     assert "of 60,003 rows" in ax.get_title()
 
 

@@ -18,7 +18,7 @@ def test_cells_show_the_means_and_colors_their_standard_scores(ax):
     assert plot.profiles({"$age$": X[:, 0], "years": X[:, 1]}, labels, ax=ax) is ax
     means = np.array([X[:50].mean(axis=0), X[50:].mean(axis=0)]).T
     np.testing.assert_allclose([float(t.get_text()) for t in ax.texts], means.ravel(), atol=0.05)
-    np.testing.assert_allclose(ax.images[0].get_array()[:, 1], zscore(X)[50:].mean(axis=0))
+    np.testing.assert_allclose(ax.collections[0].get_array()[:, 1], zscore(X)[50:].mean(axis=0))
     assert [label.get_text() for label in ax.get_xticklabels()] == ["new", "old"]
 
 

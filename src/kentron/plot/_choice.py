@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from kentron.backends.points import Array
 from kentron.palette import PALETTE
@@ -81,7 +81,7 @@ def _draw(ax: Any, curve: _Curve, chosen: int | None) -> None:
     bars = {"elinewidth": 1, "capsize": size}
     ax.errorbar(ks, values, errors, color=PALETTE[0], marker="o", markersize=size, **bars)
     if curve.falls and len(ks) and 0 < _LINEAR_RANGE * values.min() < values.max():
-        ax.set_yscale("log")
+        _set_log_scale(ax, values.max() / values.min())
     if len(infinite := curve.ks[curve.values == np.inf]):
         top_edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
         ax.plot(infinite, np.ones(len(infinite)), "^", color=PALETTE[0], **top_edge)
@@ -96,3 +96,11 @@ def _draw(ax: Any, curve: _Curve, chosen: int | None) -> None:
     ax.set(title=curve.title, xlabel="Number of clusters, k", xlim=(first - margin, last + margin))
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5], min_n_ticks=1))
     tidy(ax)
+
+
+def _set_log_scale(ax: Any, fall: float) -> None:
+    """With a few plain numbers, which read better than powers and draw in a third of the time."""
+    ax.set_yscale("log")
+    ax.minorticks_off()
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if fall < 500 else (1,), numticks=8))
+    ax.yaxis.set_major_formatter("{x:g}")

@@ -10,13 +10,13 @@ from mpl_toolkits.mplot3d.proj3d import proj_transform  # type: ignore[import-un
 
 from kentron.backends.checks import as_centers, check_choice
 from kentron.backends.points import Array
-from kentron.plot._style import FAINT, INK, PLAIN, colors, new_figure, shorten, tidy
+from kentron.plot._style import FAINT, INK, INSIDE, PLAIN, colors, new_figure, shorten, tidy
 from kentron.plot._view import dot_size, sample_clusters, some_rows, view_of
 from kentron.selection.silhouette import number_labels
 
 _MOST_DOTS = 20_000
 _PIXELS = 320  # along each side of the image that stands in for more dots than that
-_MOST_BADGES, _MOST_IN_LEGEND = 200, 20
+_MOST_BADGES, _MOST_IN_LEGEND, _MOST_FULL_CROSSES = 200, 20, 500
 
 
 def clusters(
@@ -175,11 +175,12 @@ def _mark(ax: Any, places: Array, names: list[str], paints: Array) -> None:
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=name, **PLAIN)
     ax.computed_zorder = False  # or 3-D axes bury the marks among the rows
-    cross = {"marker": "X", "c": INK, "edgecolors": "white", "linewidths": 0.5, "alpha": 1}
-    ax.scatter(*places[~badged].T, s=0.8 * size**2, zorder=4, **cross)
+    shrink = min(1, _MOST_FULL_CROSSES / max(len(places), 1))  # lest they cover the rows
+    cross = {"marker": "X", "c": INK, "edgecolors": "white", "linewidths": 0.5 * shrink, "alpha": 1}
+    ax.scatter(*places[~badged].T, s=0.8 * size**2 * shrink, zorder=4, **cross)
     for at in np.flatnonzero(badged):
         badge = {"boxstyle": "circle,pad=0.2", "fc": (1, 1, 1, 0.85), "ec": paints[at]}
-        text = ax.text(*places[at], names[at], bbox=badge, size=size, zorder=5, **PLAIN)
+        text = ax.text(*places[at], names[at], bbox=badge, size=size, zorder=5, **INSIDE)
         text.set(color=INK, weight="bold", ha="center", va="center_baseline")
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kentron.plot._style import INK, PLAIN, colors, new_figure, shorten, tidy
+from kentron.plot._style import INK, INSIDE, PLAIN, colors, new_figure, shorten, tidy
 from kentron.selection.silhouette import number_labels
 
 _MOST_ROWS = 25
@@ -51,19 +51,22 @@ def profiles(table: Any, labels: Any = None, *, ax: Any = None) -> Any:
 
     if curves := [profile for profile in found if isinstance(profile, CurveProfile)]:
         return _draw_curves(curves[0], ax or new_figure(7, 4).add_subplot())
-    if not (rows := side_by_side(found, len(names))):
+    if not (rows := side_by_side(found)):
         raise ValueError("The table has no numbers, dates or categories to draw.")
-    effects = np.array([[effect for _, effect in row.cells] for row in rows])
+    effects = np.array([row.effects for row in rows])
     kept = np.sort(np.argsort(-np.ptp(effects, axis=1), kind="stable")[:_MOST_ROWS])
     if ax is None:
         ax = new_figure(min(4 + 0.9 * len(names), 16), max(1.2 + 0.3 * len(kept), 3)).add_subplot()
-    image = ax.imshow(effects[kept], cmap="RdBu_r", vmin=-2.5, vmax=2.5, aspect="auto")
-    ax.figure.colorbar(image, ax=ax, label="Standard deviations from the whole")
+    edges = np.arange(len(names) + 1) - 0.5, np.arange(len(kept) + 1) - 0.5
+    # Twice as quick to draw as an image, which is resampled. It stays one in a vector file.
+    mesh = ax.pcolormesh(*edges, effects[kept], cmap="RdBu_r", vmin=-2.5, vmax=2.5, rasterized=True)
+    ax.yaxis.set_inverted(True)
+    ax.figure.colorbar(mesh, ax=ax, label="Standard deviations from the whole")
     if len(names) <= _MOST_ANNOTATED:
         for y, row in enumerate(kept):
             for x, (value, effect) in enumerate(rows[row].cells):
                 ink = "white" if abs(effect) > 1.4 else INK
-                ax.text(x, y, value, ha="center", va="center", size=9, color=ink, **PLAIN)
+                ax.text(x, y, value, ha="center", va="center", size=9, color=ink, **INSIDE)
     named = slice(None, None, -(-len(names) // _MOST_ROWS))
     ax.set_xticks(np.arange(len(names))[named], list(map(shorten, names[named])), **PLAIN)
     ax.set_yticks(range(len(kept)), [shorten(rows[row].label) for row in kept], **PLAIN)

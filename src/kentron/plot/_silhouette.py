@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from kentron.backends.checks import as_matrix, refuse_non_finite
-from kentron.plot._style import INK, PLAIN, colors, new_figure, shorten, tidy
+from kentron.backends.points import Array
+from kentron.palette import PALETTE
+from kentron.plot._style import INK, PLAIN, new_figure, shorten, tidy
 from kentron.plot._view import sample_clusters
 from kentron.selection.silhouette import number_labels, silhouette_samples
 
@@ -46,20 +48,22 @@ def silhouette(X: Any, labels: Any, *, ax: Any = None) -> Any:
     sizes = np.bincount(groups)
     kept = sample_clusters(groups, _MOST_ROWS)
     values = silhouette_samples(X[kept], groups[kept])
-    ends = np.bincount(groups[kept]).cumsum()
-    parts = np.split(values[np.lexsort((-values, groups[kept]))], ends[:-1])
+    counts = np.bincount(groups[kept])
+    mean = np.average(np.bincount(groups[kept], values) / counts, weights=sizes)
 
     if ax is None:
         ax = new_figure(6, np.clip(0.16 * len(names), 4.5, 9)).add_subplot()
     # A small cluster keeps enough height to be seen and named.
     heights = np.maximum(sizes, n / len(names) / 3)
     tops = np.cumsum(heights + n / len(names) / 10) - heights
-    for part, top, height, paint in zip(parts, tops, heights, colors(len(names)), strict=True):
-        bars = part[np.linspace(0, len(part) - 1, min(len(part), _MOST_BARS)).round().astype(int)]
-        edges = np.linspace(top, top + height, len(bars) + 1)
-        ax.stairs(bars, edges, orientation="horizontal", fill=True, color=paint, linewidth=0)
+    ordered = values[np.lexsort((-values, groups[kept]))]
+    owners, shares, bars = _outlines(ordered, counts)
+    edges, turns = tops[owners] + shares * heights[owners], owners % len(PALETTE)
+    # One shape for each color, since thousands of shapes take seconds.
+    for turn, paint in enumerate(PALETTE[: len(names)]):
+        own = turns == turn
+        ax.fill_betweenx(edges[own], bars[own], step="post", color=paint, linewidth=0)
 
-    mean = np.average([part.mean() for part in parts], weights=sizes)
     ax.axvline(mean, color=INK, linestyle="--", linewidth=1)
     named = slice(None, None, -(-len(names) // _MOST_NAMES))
     ax.set_yticks((tops + heights / 2)[named], list(map(shorten, names[named])), size=9, **PLAIN)
@@ -69,3 +73,14 @@ def silhouette(X: Any, labels: Any, *, ax: Any = None) -> Any:
     ax.set(xlabel="Silhouette", ylabel="Cluster", title=f"Mean silhouette {mean:.2f}{note}")
     tidy(ax)
     return ax
+
+
+def _outlines(ordered: Array, counts: Array) -> tuple[Array, Array, Array]:
+    """Each bar's cluster, its place there from 0 to 1, and its length. A 0 closes each cluster."""
+    n_bars = np.minimum(counts, _MOST_BARS)
+    owners = np.arange(len(counts)).repeat(n_bars + 1)
+    ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    strides = (counts - 1) / np.maximum(n_bars - 1, 1)
+    rows = (counts.cumsum() - counts)[owners] + (ranks * strides[owners]).round().astype(np.intp)
+    shares = ranks / n_bars[owners]
+    return owners, shares, np.where(shares < 1, ordered.take(rows, mode="clip"), 0)

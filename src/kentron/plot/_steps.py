@@ -89,6 +89,7 @@ def steps(
     axes = panels(ax, len(numbers), 4, (3.0, 2.7))
     for panel, number in zip(axes, numbers, strict=True):
         scene.draw(panel, number)
+        scene.set_limits(panel)
         panel.set(xticks=[], yticks=[])
     return axes
 
@@ -117,32 +118,44 @@ class _Scene:
         self.paths = np.array([view.place(frame.centers) for frame in frames])
         self.paints = colors(self.paths.shape[1], self.paths[-1])
 
-    def draw(self, ax: Any, number: int, scale: float = 0.6) -> None:
+    def set_limits(self, ax: Any) -> None:
+        """They are the same in every frame."""
+        ax.update_datalim(np.vstack([self.points, *self.paths]))
+        ax.autoscale_view()
+        self.view.set_aspect(ax)
+
+    def draw(self, ax: Any, number: int, scale: float = 0.6) -> list[Any]:
         title, _, assigned_to = self.frames[number]
+        ax.set_title(title, size=10, y=1)  # or Matplotlib measures the axes to place it
         paint: Any = FAINT
         if assigned_to is not None:
             paint = self.paints[kmeans.predict(self.rows, assigned_to).labels]
         size = scale * dot_size(len(self.points))
-        ax.scatter(*self.points.T, c=paint, s=size, alpha=0.7, linewidths=0, rasterized=True)
-        trails = self.paths[: number + 1]
-        ax.plot(trails[..., 0], trails[..., 1], color=INK, linewidth=1)
+        dots = ax.scatter(*self.points.T, c=paint, s=size, alpha=0.7, linewidths=0, rasterized=True)
+        # One line, with a gap after each center's trail.
+        trails = np.pad(self.paths[: number + 1], ((0, 1), (0, 0), (0, 0)), constant_values=np.nan)
+        (line,) = ax.plot(*trails.T.reshape(2, -1), color=INK, linewidth=1)
         size = scale * min(150, 2400 / len(self.paints))
-        ax.scatter(*trails[-1].T, c=self.paints, s=size, marker="X", edgecolors=INK, zorder=3)
-        ax.update_datalim(self.paths.reshape(-1, 2))  # the same limits in every frame
-        ax.autoscale_view()
-        ax.set_title(title, size=10)
-        self.view.set_aspect(ax)
+        cross = {"marker": "X", "edgecolors": INK, "zorder": 3}
+        return [dots, line, ax.scatter(*self.paths[number].T, c=self.paints, s=size, **cross)]
 
     def animate(self, path: Path) -> Path:
         figure = Figure(figsize=(6, 4.5), dpi=90, layout="constrained")
         canvas, ax = FigureCanvasAgg(figure), figure.add_subplot()
+        self.set_limits(ax)
+        self.view.label(ax)
+        ax.set_title("Start", size=10, alpha=0)  # to keep its room
+        canvas.draw()
+        ax.set_autoscale_on(False)
+        ax.title.set_alpha(1)
+        empty_axes = canvas.copy_from_bbox(figure.bbox)
 
         def picture(number: int) -> Image.Image:
-            ax.clear()
-            self.draw(ax, number, scale=1)
-            self.view.label(ax)
-            canvas.draw()
-            figure.set_layout_engine("none")  # or the axes would jitter
+            canvas.restore_region(empty_axes)
+            for artist in self.draw(ax, number, scale=1):
+                ax.draw_artist(artist)
+                artist.remove()
+            ax.draw_artist(ax.title)
             image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
             return image.quantize(128, Image.Quantize.FASTOCTREE)
 

@@ -12,14 +12,16 @@ from kentron.palette import PALETTE
 INK, FAINT = "#222222", "#d4d4d4"
 # For users' text, in which Matplotlib would read "$5 to $10" as a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+INSIDE = PLAIN | {"in_layout": False}  # for such text within the axes, which needs no margin
 
 _LONGEST_NAME = 32
+_MOST_TOLD_APART = 500  # clusters; more are specks, and comparing them all takes long
 
 
 def colors(count: int, places: Array | None = None) -> Array:
     """RGBA for each cluster. Where colors must repeat, clusters at nearby `places` differ."""
     chosen = np.arange(count) % len(PALETTE)
-    if places is not None:
+    if places is not None and count <= _MOST_TOLD_APART:
         for cluster in range(len(PALETTE), count):
             nearest = np.full(len(PALETTE), np.inf)
             distances = np.abs(places[:cluster] - places[cluster]).max(axis=1)

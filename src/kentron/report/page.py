@@ -29,7 +29,7 @@ def render(content: Content) -> str:
         shares=content.counts[:-1] / content.counts.sum(),
         weight_shares=None if weights is None else weights[:-1] / weights[:-1].sum(),
         cards=cards.make_cards(content),
-        compared=side_by_side(content.profiles, groups.k)[:_MOST_COMPARED_ROWS]
+        compared=side_by_side(content.profiles)[:_MOST_COMPARED_ROWS]
         if groups.k <= _MOST_SIDE_BY_SIDE
         else [],
         n_unlabeled=content.counts[-1],

@@ -131,6 +131,10 @@ class Column:
         )
 
 
+def are_whole(values: Floats) -> bool:
+    return bool((values == np.floor(values)).all())  # Many times faster than a remainder.
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     cells = cells.alias("")  # Polars would take a name such as ^a$ for a pattern.
     if cells.dtype == pl.Duration:

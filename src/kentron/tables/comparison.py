@@ -1,11 +1,12 @@
 """All clusters in one table."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from kentron.tables import wording
-from kentron.tables.columns import Indices, read_columns
+from kentron.tables.columns import Floats, Indices, read_columns
 from kentron.tables.groups import Groups
 from kentron.tables.profiles import (
     CategoryProfile,
@@ -27,8 +28,14 @@ class Compared(NamedTuple):
 
     label: str
     is_used: bool
-    cells: list[tuple[str, float]]  # A value, and how far it lies from the whole's.
-    overall: str
+    values: Floats
+    effects: Floats  # How far each value lies from the whole's.
+    overall: float
+    show: Callable[[float], str]
+
+    @property
+    def cells(self) -> list[tuple[str, float]]:
+        return list(zip(map(self.show, self.values), self.effects, strict=True))
 
 
 def profile_table(source: Any, labels: Indices, k: int) -> list[Profile]:
@@ -40,24 +47,17 @@ def profile_table(source: Any, labels: Indices, k: int) -> list[Profile]:
     return profile_left_out(columns, roles_beside(columns, None), Groups(labels, k))
 
 
-def side_by_side(profiles: list[Profile], k: int) -> list[Compared]:
-    clusters = range(k)
+def side_by_side(profiles: list[Profile]) -> list[Compared]:
     rows = []
     for profile in profiles:
         if isinstance(profile, NumberProfile):
-            cells = [(profile.show(profile.means[c]), profile.effects[c]) for c in clusters]
-            rows.append(
-                Compared(profile.name, profile.is_used, cells, profile.show(profile.overall))
-            )
+            figures = profile.means, profile.effects, profile.overall
+            rows.append(Compared(profile.name, profile.is_used, *figures, profile.show))
         elif isinstance(profile, CategoryProfile):
             levels = range(min(len(profile.levels), _MOST_LEVELS))
-            for level in levels[1:] if len(levels) == 2 else levels:
-                cells = [
-                    (wording.percent(profile.shares[c, level]), profile.effects(c)[level])
-                    for c in clusters
-                ]
-                overall = wording.percent(profile.overall[level])
-                rows.append(Compared(profile.label(level), profile.is_used, cells, overall))
+            for at in levels[1:] if len(levels) == 2 else levels:
+                figures = profile.shares[:, at], profile.effects[:, at], profile.overall[at]
+                rows.append(Compared(profile.label(at), profile.is_used, *figures, wording.percent))
     return rows
 
 

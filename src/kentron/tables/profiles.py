@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -102,9 +103,10 @@ class CategoryProfile:
         spaced = codes[:: 1 + len(codes) // _COMPARED_ROWS]
         return cls(column.name, is_used, names[:n_levels], shares, overall, spaced)
 
-    def effects(self, cluster: int) -> Floats:
+    @cached_property
+    def effects(self) -> Floats:
         """Cohen's h, which unlike a ratio does not magnify rare levels."""
-        return 2 * (np.arcsin(np.sqrt(self.shares[cluster])) - np.arcsin(np.sqrt(self.overall)))
+        return 2 * (np.arcsin(np.sqrt(self.shares)) - np.arcsin(np.sqrt(self.overall)))
 
     def marked_level(self, cluster: int) -> int:
         """The level that the cluster has most in excess. Of a flag, the rare one says it all."""
@@ -116,7 +118,7 @@ class CategoryProfile:
 
     def salience(self, cluster: int) -> float:
         level = self.marked_level(cluster)
-        effect = abs(self.effects(cluster)[level])
+        effect = abs(self.effects[cluster, level])
         # A cluster is not named for a minority of its rows.
         return effect if self.shares[cluster, level] > 0.5 else min(effect, 0.39)
 

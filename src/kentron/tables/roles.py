@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from kentron.tables import curves, places
-from kentron.tables.columns import Column, Floats
+from kentron.tables.columns import Column, Floats, are_whole
 from kentron.tables.encoders import MAX_LEVELS, Columns, count_common_levels
 from kentron.tables.repeats import find_repeats
 from kentron.tables.scaling import Outliers, Scale
@@ -185,7 +185,7 @@ def holds_codes(column: Column) -> bool:
     if column.spelling.kind != "number" or len(column.cells) < 20 or column.n_distinct > MAX_LEVELS:
         return False
     is_named_so = _CODE_NAME.search(column.words) or _ID_NAME.search(column.words)
-    return column.n_distinct == 2 or bool(is_named_so and not (column.ordered % 1).any())
+    return column.n_distinct == 2 or bool(is_named_so and are_whole(column.ordered))
 
 
 def _guess_for_labels(column: Column, is_wanted: bool) -> Role:
@@ -216,7 +216,7 @@ def _is_serial(column: Column) -> bool:
     if (
         n_repeats > 0.05 * len(ordered) * column.share
         or column.spelling.unit
-        or (ordered % 1).any()
+        or not are_whole(ordered)
     ):
         return False
     if _SERIAL_NAME.search(column.words):
@@ -233,7 +233,7 @@ def _is_time_stamp(column: Column) -> bool:
     values = column.values[~np.isnan(column.values)]
     rises = np.sign(np.diff(values))
     is_in_order = len(values) >= 20 and abs(rises.sum()) > 0.9 * np.abs(rises).sum()
-    return bool(re.search("time ?stamp", column.words) or (is_in_order and (values % 1).any()))
+    return bool(re.search("time ?stamp", column.words) or (is_in_order and not are_whole(values)))
 
 
 def _curve_points(

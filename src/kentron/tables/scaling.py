@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from kentron.tables.columns import Floats
+from kentron.tables.columns import Floats, are_whole
 
 Scale = Literal["standard", "minmax", "robust", "none", "auto"]
 Outliers = Literal["clip", "fence", "keep"]
@@ -58,7 +58,7 @@ def fit_ruler(
         n_trimmed = max(1, len(ordered) // (20 if outliers == "fence" else 100))
         log_unit = _log_unit(ordered, n_trimmed) if log and scale != "none" else 0.0
         # On a scale such as 0 to 10, a rare answer is no typo.
-        is_short_scale = ordered[-1] - ordered[0] <= 10 and not (others % 0.5).any()
+        is_short_scale = ordered[-1] - ordered[0] <= 10 and are_whole(2 * others)
         below, above = _fences(usual, median, log_unit, spares_groups=outliers != "fence")
         below, above = (-_HUGE, _HUGE) if is_short_scale else (below, above)
         ruler = Ruler(median, log_unit, below, above)
