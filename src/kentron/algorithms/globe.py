@@ -53,5 +53,6 @@ def to_places(vectors: Array) -> Array:
 
 def kilometers(vectors: Array, others: Array) -> Array:
     """The great-circle distance between each pair, accurate from neighbors to antipodes."""
-    apart, along = (np.linalg.norm(v, axis=-1) for v in (vectors - others, vectors + others))
+    both = vectors - others, vectors + others
+    apart, along = (np.sqrt(np.einsum("...j,...j", side, side)) for side in both)
     return 2 * EARTH_RADIUS_KM * np.arctan2(apart, along)

@@ -1,8 +1,8 @@
 """The least weighted sum of great-circle distances, on unit vectors of positive weight.
 
 Among candidates this is the p-median problem: start from k-means, swap sites, and solve small
-neighborhoods afresh. Sites that may lie anywhere start from the best such plans among the places
-themselves, and then go to their medians in Lloyd's loop (Cooper's method).
+neighborhoods afresh. Sites that may lie anywhere start from the best such plans among a sample of
+the places, and then go to their medians in Lloyd's loop (Cooper's method).
 """
 
 from typing import Any, NamedTuple
@@ -21,13 +21,15 @@ from kentron.kernels.sites import toward_medians
 from kentron.kernels.swaps import BATCH, swap_sites
 
 _LEAST_SAMPLE, _SAMPLE_PER_SITE = 4096, 24
+_LEAST_SPOTS, _SPOTS_PER_SITE = 256, 40
 _NEIGHBORHOOD = 8  # the sites that are placed afresh together
 _PATIENCE = 60  # fruitless attempts, and two more for each site
+_ENOUGH_RETURNS = 3  # attempts that end at the best plan again, and one more for each site
 _SEARCH_WORK, _SHORTLIST_WORK = 200_000_000, 50_000_000  # distances
 _MOST_PASSES, _MOST_SHORTLISTS = 8, 8
 _PLANS_TO_FREE = 12
 _WORK_PER_DISTANCE = 30  # multiply-adds
-_ROUNDING = 1e-13  # of a sum, for each of its terms
+_ROUNDING, _SLIGHT_GAIN, _FEW_PLACES = 1e-12, 1e-6, 1000
 
 
 class Plan(NamedTuple):
@@ -40,8 +42,10 @@ def anywhere(rows: LocalRows, k: int, random: np.random.RandomState) -> Array:
     sample, start = _begin(rows, k, random)
     if sample.shape[0] < k:
         return _free(rows, start).sites
-    spots = sample.matrix
-    plans = _search(sample, spots, _snap(_tree(spots), start), random)
+    # Some spots for each site will do, since the sites leave them anyway.
+    size = max(_LEAST_SPOTS, _SPOTS_PER_SITE * k)
+    spots = np.vstack([start, sensitivity_sample(sample, size, random, k).matrix])
+    plans = _search(sample, spots, np.arange(k), random)
     best = _free(sample, start)
     for plan in plans[:_PLANS_TO_FREE]:
         # Between two places of equal weight all points cost the same, and the middle is fairest.
@@ -136,10 +140,12 @@ def _search(
 ) -> list[Plan]:
     """Different good plans, the best first."""
     best, k = _plan(rows, spots, _swap(rows, spots, start)[0]), len(start)
-    plans, work, n_idle = [best], 0, 0
+    plans, work, n_idle, n_returns = [best], 0, 0, 0
     while k > 1 and best.cost > 0 and work < _SEARCH_WORK and n_idle < _PATIENCE + 2 * k:
         sites = spots[best.sites]
-        nearness = ((sites - sites[random.randint(k)]) ** 2).sum(axis=1)
+        # Every other time it is two halves, between which a site can move a long way.
+        middles = sites[random.randint(k, size=(1 + len(plans) % 2, 1))]
+        nearness = ((sites - middles) ** 2).sum(axis=2).min(axis=0)
         opened = np.zeros(k, bool)
         opened[np.argsort(nearness, kind="stable")[:_NEIGHBORHOOD]] = True
         served = opened[rows.labels(sites)]
@@ -152,7 +158,9 @@ def _search(
         plans.append(_plan(rows, spots, chosen))
         work, n_idle = work + spent + k * rows.shape[0], n_idle + 1
         if plans[-1].cost < best.cost:
-            best, n_idle = plans[-1], 0
+            best, n_idle, n_returns = plans[-1], 0, 0
+        elif (n_returns := n_returns + (plans[-1].cost == best.cost)) > _ENOUGH_RETURNS + k:
+            break
     if best is not plans[0]:
         plans.append(_plan(rows, spots, _swap(rows, spots, best.sites)[0]))
     return sorted({plan.cost: plan for plan in plans}.values(), key=lambda plan: plan.cost)
@@ -164,12 +172,13 @@ class _Medians:
     def __init__(self, rows: LocalRows, k: int) -> None:
         self._places, self._weights, self._points = rows.matrix, _weights(rows), rows.points(k)
         self.farthest, self.move = self._points.farthest, self._points.move
+        self._least_gain = _ROUNDING if rows.shape[0] <= _FEW_PLACES else _SLIGHT_GAIN
         self.cost = np.inf
 
     def assign(self, centers: Array) -> Totals:
         self._sites, former = centers, self.cost
         totals = self._step(self._points.assign(centers))
-        gaining = self.cost < former * (1 - _ROUNDING * len(self._places))
+        gaining = self.cost < former * (1 - self._least_gain)
         return totals._replace(n_moved=int(gaining))
 
     def recount(self) -> Totals:

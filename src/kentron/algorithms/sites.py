@@ -161,7 +161,9 @@ def choose_sites(
         chosen = site_search.among(rows, to_vectors(options), k, random)
         sites = options[chosen]
 
-    demand = np.bincount(_nearest(vectors, sites, n_jobs)[0], weights, k)
+    demand = np.bincount(
+        kmeans.predict(vectors, to_vectors(sites), None, n_jobs).labels, weights, k
+    )
     order = np.lexsort((sites[:, 1], sites[:, 0], -demand))
     sites, chosen = sites[order], None if chosen is None else chosen[order]
     labels, km = _nearest(vectors, sites, n_jobs)
@@ -183,7 +185,7 @@ def predict(latitude: Any, longitude: Any, sites: Any, n_jobs: int | None = None
 def _nearest(vectors: Array, sites: Array, n_jobs: int | None) -> tuple[Array, Array]:
     targets = to_vectors(sites)
     labels = kmeans.predict(vectors, targets, n_jobs=n_jobs).labels
-    return labels, kilometers(vectors, targets[labels])
+    return labels, kilometers(vectors, targets.take(labels, axis=0))
 
 
 def _in_degrees(sites: Array, vectors: Array, places: Array, n_jobs: int | None) -> Array:
