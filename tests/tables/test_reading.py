@@ -277,7 +277,8 @@ def test_arrays(read):
 def test_pandas_and_polars_frames_agree():
     data = {"n": [1, None, 3], "word": ["a", None, "a"], "day": [date(1970, 1, 3), None, None]}
     typed = pd.DataFrame(data).astype({"n": "Int64", "word": "category", "day": "datetime64[s]"})
-    for frame in (typed, pd.DataFrame(data), pl.DataFrame(data), pl.LazyFrame(data)):
+    arrow = pd.DataFrame(data).convert_dtypes(dtype_backend="pyarrow")
+    for frame in (typed, arrow, pd.DataFrame(data), pl.DataFrame(data), pl.LazyFrame(data)):
         columns = read_columns(read_table(frame, Reading()))
         np.testing.assert_array_equal(columns["n"].values, [1, np.nan, 3])
         np.testing.assert_array_equal(columns["day"].values, [2, np.nan, np.nan])

@@ -71,7 +71,9 @@ def _reach(distances: Floats, groups: Groups, centers: Floats) -> Floats:
     """Tukey's far fence on the distances, of each cluster or of all, whichever is wider."""
 
     def fence(values: Floats) -> float:
-        lower, upper = np.quantile(values, [0.25, 0.75]) if len(values) else (0, 0)
+        ordered = np.sort(values) if len(values) else np.zeros(1)  # Quicker than np.quantile.
+        ranks = np.arange(float(len(ordered)))
+        lower, upper = np.interp([ranks[-1] / 4, ranks[-1] * 3 / 4], ranks, ordered)
         return upper + 3 * (upper - lower)
 
     # Where most rows lie right on a center, a row halfway to the next one is still not far.

@@ -103,7 +103,7 @@ def _rebuild(arrays: dict[str, Any], path: Path) -> Model:
 
 def _checked(model: Model) -> Model:
     """Try it on a row of gaps, so that a fault shows now and not halfway through a table."""
-    preparation, gap = model.preparation, pl.Series([None], dtype=pl.String)
+    preparation, gap = model.preparation, pl.Series([None], dtype=pl.Float64)
     columns = {name: Column(name, gap, how) for name, how in preparation.spellings.items()}
     with np.errstate(all="raise", under="ignore"):
         X = preparation.transform(columns).X

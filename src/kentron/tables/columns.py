@@ -94,18 +94,23 @@ class Column:
     @cached_property
     def ordered(self) -> Floats:
         """The values that are present, in increasing order."""
-        return np.sort(self.values[~np.isnan(self.values)])
+        ordered = np.sort(self.values)
+        return ordered[: ordered.searchsorted(np.nan)]
 
     @cached_property
     def n_distinct(self) -> int:
         if self.spelling.kind == "label":
             return self.cells.n_unique()
-        return int(np.count_nonzero(np.diff(self.ordered))) + (len(self.ordered) > 0)
+        ordered = self.ordered
+        return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + (len(ordered) > 0)
 
     @cached_property
     def unreadable(self) -> pl.Series:
         """The cells that hold something, but not a value."""
-        gaps = numbers.tidy(as_text(self.cells.filter(pl.Series(np.isnan(self.values)))))
+        is_gap = np.isnan(self.values)
+        if np.count_nonzero(is_gap) == self.cells.null_count():  # Each call to Polars costs.
+            return self.cells.clear()
+        gaps = numbers.tidy(as_text(self.cells.filter(pl.Series(is_gap))))
         return gaps.filter(~numbers.is_blank(gaps))
 
     @cached_property
@@ -116,19 +121,14 @@ class Column:
         keys = tidied.str.to_lowercase().str.replace(r"^(.+)\.$|^(-?[0-9]+)\.0+$", "${1}${2}")
         if self.spelling.kind == "number":
             keys = keys.set(numbers.is_blank(keys), "")
-        levels = (
-            spellings.with_columns(key=keys, name=tidied)
-            .group_by("key")
-            .agg(pl.col("name").first(), pl.col("count").sum())
-            .sort("count", "key", descending=[True, False])
-        )
-        positions = keys.replace_strict(levels["key"], pl.int_range(len(levels), eager=True))
-        return Levels(
-            levels["key"].to_list(),
-            levels["name"].set(levels["key"] == "", _NO_LEVEL).to_list(),
-            levels["count"].to_numpy().astype(np.intp),
-            text.replace_strict(spellings["cell"], positions).to_numpy().astype(np.intp),
-        )
+        by_key = keys.rank("dense").to_numpy().astype(np.intp) - 1
+        counts = np.bincount(by_key, spellings["count"].to_numpy()).astype(np.intp)
+        order = np.argsort(-counts, kind="stable")
+        commonest = np.unique(by_key, return_index=True)[1][order]  # Spelling of each level.
+        found, names = keys[commonest].to_list(), tidied[commonest].to_list()
+        names = [name if key else _NO_LEVEL for key, name in zip(found, names, strict=True)]
+        spelled = text.cast(pl.Enum(spellings["cell"])).to_physical().to_numpy()
+        return Levels(found, names, counts[order], order.argsort()[by_key].take(spelled))
 
 
 def are_whole(values: Floats) -> bool:
@@ -146,7 +146,9 @@ def read_columns(table: Table, known: dict[str, Spelling] | None = None) -> dict
     """Type every column or, given a model's `known` spellings, find and read just those."""
     names = table.records.columns if known is None else list(known)
     cells = {name: table.records.get_column(table.find(name)).alias("") for name in names}
-    samples = {name: _sample(column) for name, column in cells.items() if not _is_typed(column)}
+    texts = [name for name in names if not _is_typed(cells[name])]
+    is_settled = known is not None and all(known[name].kind == "label" for name in texts)
+    samples = {name: _sample(cells[name]) for name in ([] if is_settled else texts)}
     samples = {name: sample.filter(~numbers.is_blank(sample)) for name, sample in samples.items()}
     readings = _readings(samples)
     shown = [read for read in readings.values() if _is_mostly_numbers(read)]

@@ -112,7 +112,7 @@ class CategoryEncoder:
         row_of_pool = len(row_of)
         row_of |= {word: row_of.get(key, row_of_pool) for word, key in self.synonyms.items()}
         features = self.level_features[[row_of.get(key, row_of_pool) for key in keys]]
-        return Encoded(features[codes])
+        return Encoded(features.take(codes, axis=0))
 
     def method(self) -> str:
         rare = f", and {len(self.pooled):,} rare ones pooled" if self.pooled else ""

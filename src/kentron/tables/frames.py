@@ -46,8 +46,9 @@ def from_parts(
     if n_rows == 0 or not schema:
         raise ValueError("The table has no rows.")
     limits.check_columns(len(schema))
-    lengths = _vector_lengths(parts, schema)
-    limits.check_columns(sum(lengths.get(leaf.name, 1) for leaf in _leaves(schema.to_frame())))
+    leaves = list(_leaves(schema.to_frame()))
+    lengths = _vector_lengths(parts, leaves)
+    limits.check_columns(sum(lengths.get(leaf.name, 1) for leaf in leaves))
 
     def blocks() -> Iterator[Table]:
         n_read = 0
@@ -120,15 +121,22 @@ def _frame_of(array: NDArray[Any]) -> pl.DataFrame:
 def _from_pandas(frame: Any) -> Blocks:
     """Column by column, since Polars refuses repeated names and cells of mixed types."""
     limits.check_columns(frame.shape[1])
-    columns = []
-    for _, column in frame.items():
-        is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
-        values = column.to_numpy() if is_plain else column.to_numpy(dtype=object, na_value=None)
-        columns.append(_series(values))
+    columns = [_from_pandas_column(column) for _, column in frame.items()]
     headers = [str(name) for name in frame.columns]
     return _from_polars(
         pl.DataFrame(dict(zip(unique_names(headers), columns, strict=True))), headers
     )
+
+
+def _from_pandas_column(column: Any) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _series(column.to_numpy())
+    if dtype.name == "category":  # A gap has the code -1.
+        return _series(np.array([*dtype.categories, None], object))[column.cat.codes.to_numpy()]
+    if hasattr(column.array, "__arrow_array__") and (dtype.type is str or dtype.kind in "iuf"):
+        return pl.Series(column.array.__arrow_array__())
+    return _series(column.to_numpy(dtype=object, na_value=None))
 
 
 def _series(values: NDArray[Any]) -> pl.Series:
@@ -150,11 +158,11 @@ def _leaves(frame: pl.DataFrame, prefix: str = "") -> Iterator[pl.Series]:
             yield column.alias(prefix + column.name) if prefix else column
 
 
-def _vector_lengths(parts: Parts, schema: pl.Schema) -> dict[str, int]:
+def _vector_lengths(parts: Parts, leaves: list[pl.Series]) -> dict[str, int]:
     """A column of lists of numbers is a vector if they have one length all the way down."""
     seen: dict[str, set[int]] = {}
     undecided = set()
-    for leaf in _leaves(schema.to_frame()):
+    for leaf in leaves:
         if isinstance(leaf.dtype, pl.Array) and leaf.dtype.inner.is_numeric():
             seen[leaf.name] = {leaf.dtype.size}
         elif isinstance(leaf.dtype, pl.List) and leaf.dtype.inner.is_numeric():

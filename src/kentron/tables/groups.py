@@ -46,9 +46,11 @@ class Groups:
 
     def means(self, values: Floats) -> tuple[Floats, float]:
         """The weighted mean in each cluster and in the whole, gaps aside."""
-        present = ~np.isnan(values)
-        weights = present if self.weights is None else present * self.weights
-        sums, totals = self._sums(np.where(present, values, 0) * weights), self._sums(weights)
+        weights, totals = self.weights, self.totals
+        if (is_gap := np.isnan(values)).any():
+            values = np.where(is_gap, 0, values)
+            totals = self._sums(~is_gap if weights is None else ~is_gap * weights)
+        sums = self._sums(values if weights is None else values * weights)
         with np.errstate(invalid="ignore"):
             return sums / totals, float(sums.sum() / totals.sum())
 

@@ -37,7 +37,7 @@ def parse_ratings(cells: pl.Series) -> pl.Series:
     distinct = cells.drop_nulls().unique()
     words = tidy(distinct).str.to_lowercase().str.replace_all(r"[\W_\d]+", " ").str.strip_chars()
     words = words.str.replace(r"^neither .*", "neither")
-    scores = words.replace_strict(_SCORES, default=None, return_dtype=pl.Float64)
+    scores = pl.Series(list(map(_SCORES.get, words)), dtype=pl.Float64)
     return cells.replace_strict(distinct, scores, default=None, return_dtype=pl.Float64)
 
 

@@ -1,7 +1,6 @@
 """Find numbers that say the same twice, such as minutes and their price."""
 
 import numpy as np
-import polars as pl
 
 from kentron.tables.columns import Column, Floats
 
@@ -43,10 +42,12 @@ def _agree(first: Column, second: Column) -> bool:
 
 
 def _filled(column: Column, step: int = 1) -> Floats:
-    return np.nan_to_num(column.values[::step], nan=column.ordered[len(column.ordered) // 2])
+    values = column.values[::step]
+    return np.where(np.isnan(values), column.ordered[len(column.ordered) // 2], values)
 
 
 def _ranks(values: Floats) -> Floats:
     """Centered and of unit length, so that a dot product is a correlation."""
-    centered = pl.Series(values).rank().to_numpy() - (len(values) + 1) / 2
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    centered = (counts.cumsum() - (counts + len(values)) / 2).take(places)
     return centered / (np.sqrt((centered**2).sum()) or 1)

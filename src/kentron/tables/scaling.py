@@ -33,7 +33,7 @@ class Ruler:
         return (values < self.wild_below) | (values > self.wild_above)
 
     def clip(self, values: Floats) -> Floats:
-        return np.clip(values, self.floor, self.ceiling)
+        return values.clip(self.floor, self.ceiling)
 
     def measure(self, values: Floats) -> Floats:
         filled = self.clip(values)
@@ -48,7 +48,7 @@ def fit_ruler(
     ordered: Floats, *, scale: Scale = "standard", outliers: Outliers = "clip", log: bool = True
 ) -> Ruler:
     """Fit a ruler to a column's values, sorted and without gaps."""
-    median = float(np.median(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]))
+    median = float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
     # Where most rows hold one value, such as no spending, the others show what is usual.
     others = ordered[ordered != median]
     usual = others if len(others) < len(ordered) / 2 else ordered
