@@ -7,6 +7,7 @@ import numpy as np
 
 from kentron.backends.points import Array, Points, Totals
 from kentron.kernels.assignment import Assignment
+from kentron.kernels.dense import squared_gap
 from kentron.kernels.jit import kernel, portable
 from kentron.kernels.memory import empty, uncounted, zeros
 from kentron.kernels.simd import add_freely, item
@@ -108,17 +109,16 @@ def survey_step(centers: Array, means: Array, counts: Array) -> tuple[float, int
 @kernel
 def mean_variance(totals: Totals) -> float:
     """The columns' mean weighted variance: the scatter within the clusters plus that between."""
-    k, d = totals.means.shape
+    means, (k, d) = totals.means, totals.means.shape
     mean = zeros(d, np.float64)
     weight = scatter = 0.0
     for cluster in range(k):
         more = totals.weights[cluster]
         if more > 0:
             share = more / (weight + more)
+            scatter += weight * share * squared_gap(means, cluster, mean, 0, d)
             for j in range(d):
-                step = item(totals.means, cluster * d + j) - item(mean, j)
-                mean[np.uintp(j)] += step * share
-                scatter = add_freely(scatter, weight * share * step * step)
+                mean[np.uintp(j)] += (item(means, cluster * d + j) - item(mean, j)) * share
             scatter += totals.scatter[cluster]
             weight += more
     return scatter / (weight * d)

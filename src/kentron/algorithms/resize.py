@@ -3,16 +3,19 @@
 `noise` is the share of each ranking that is left to chance, and `dice` holds the random state.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kentron.backends.points import Array, Totals
 from kentron.kernels.crew import Crew, share
 from kentron.kernels.data import Data
-from kentron.kernels.dense import squared_gap
+from kentron.kernels.dense import run_of_rows, squared_gap
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import empty, private, stack, zeros
 from kentron.kernels.simd import (
     COLUMN_LANES,
+    EXACT_LANES,
     bits,
     fma,
     item,
@@ -24,6 +27,7 @@ from kentron.kernels.simd import (
     store,
     where,
 )
+from kentron.kernels.strips import measure_strips, strips_pay
 
 _PROBES_PER_CLUSTER = 6
 _NUDGE = 0.05
@@ -81,6 +85,21 @@ def _find_costly_rows(
                 rows[cluster], costs[cluster] = row, cost
 
 
+class _Clusters(NamedTuple):
+    means: Array
+    weights: Array  # -1 marks a cluster that is gone
+    heirs: Array  # what each went into, or itself
+    has_grown: Array
+    neighbors: Array  # those that each was cheapest to merge with at first, itself among them
+    prices: Array  # of those merges, rising
+    last_asked: Array  # for each, the number of the last question in which it came up
+
+    @inline
+    def price(self, a: int, b: int) -> float:
+        weight = self.weights[a] * self.weights[b] / (self.weights[a] + self.weights[b] + _TINY)
+        return weight * squared_gap(self.means, a, self.means, b, self.means.shape[1])
+
+
 @portable
 def merge(crew: Crew, totals: Totals, count: int, noise: float, dice: Array) -> Array:
     """The means, after the `count` merges that cost least (Ward's rule). It uses up `totals`.
@@ -88,12 +107,12 @@ def merge(crew: Crew, totals: Totals, count: int, noise: float, dice: Array) -> 
     Each cluster keeps to the heirs of its first neighbors, since in many dimensions a new look
     at all the others after each merge would cost more than the rest of the search.
     """
-    means, weights = totals.means, totals.weights  # a weight of -1 marks a cluster that is gone
-    k, d = means.shape
-    neighbors = empty((k, _NEIGHBORS), np.intp)
-    tiles = private(crew.size, (d + 1) * COLUMN_LANES, np.float64)
-    share(crew, _padded(k) // COLUMN_LANES, _find_neighbors, (means, weights, tiles, neighbors))
-    heirs, partners = empty(k, np.intp), zeros(k, np.intp)
+    means, weights, (k, d) = totals.means, totals.weights, totals.means.shape
+    heirs, partners, has_grown = empty(k, np.intp), zeros(k, np.intp), zeros(k, np.uint8)
+    neighbors, prices = empty((k, _NEIGHBORS), np.intp), empty((k, _NEIGHBORS), np.float64)
+    clusters = _Clusters(means, weights, heirs, has_grown, neighbors, prices, zeros(k, np.intp))
+    tiles = private(crew.size, (k if strips_pay(d, k) else d) * EXACT_LANES, np.float64)
+    share(crew, _padded(k) // COLUMN_LANES, _find_neighbors, (clusters, tiles))
     offers, pair_weights = _infinities(k), zeros(k, np.float64)
     for cluster in range(k):
         heirs[cluster] = cluster
@@ -108,12 +127,12 @@ def merge(crew: Crew, totals: Totals, count: int, noise: float, dice: Array) -> 
             for j in range(d if both > 0 else 0):
                 means[a, j] += (means[b, j] - means[a, j]) * (weights[b] / both)
             weights[a], weights[b], heirs[b], offers[b] = both, -1, a, np.inf
-            n_merged += 1
+            has_grown[a], n_merged = True, n_merged + 1
         else:
-            b, price = _find_partner(means, weights, heirs, neighbors, a)
+            n_asked += 1
+            b, price = _find_partner(clusters, a, n_asked)
             partners[a], pair_weights[a] = b, weights[a] + weights[b]
             offers[a] = price * (1 - noise * _uniform(dice))
-            n_asked += 1
 
     centers, n_kept = empty((k - count, d), np.float64), 0
     for cluster in range(k):
@@ -125,22 +144,27 @@ def merge(crew: Crew, totals: Totals, count: int, noise: float, dice: Array) -> 
 
 
 @inner
-def _find_neighbors(
-    task: int, seat: int, means: Array, weights: Array, tiles: Array, neighbors: Array
-) -> None:
-    """The clusters that each of a tile would be cheapest to merge with, itself among them."""
-    (k, d), tile, first = means.shape, tiles[seat], task * COLUMN_LANES
+def _find_neighbors(task: int, seat: int, clusters: _Clusters, tiles: Array) -> None:
+    """For a run of clusters, each in a lane."""
+    means, weights, tile, first = clusters.means, clusters.weights, tiles[seat], task * COLUMN_LANES
     prices, numbers = stack(_SHORTLIST_SIZE, np.float64), stack(_SHORTLIST_SIZE, np.intp)
+    (k, d), n_lanes = means.shape, min(COLUMN_LANES, len(means) - first)
+    in_strips = strips_pay(d, k)
+    if in_strips:
+        measure_strips(means, run_of_rows(first, k), n_lanes, means, tile)
     for lane in range(COLUMN_LANES):
         cluster = min(first + lane, k - 1)
-        for j in range(d + 1):
-            tile[j * COLUMN_LANES + lane] = means[cluster, j] if j < d else weights[cluster]
+        prices[lane] = weights[cluster]
+        for j in range(0 if in_strips else d):
+            tile[j * COLUMN_LANES + lane] = means[cluster, j]
+    own = load(prices, 0, COLUMN_LANES)
     for at in range(_SHORTLIST_SIZE):
         prices[at], numbers[at] = np.inf, 0
-    own = load(tile, d * COLUMN_LANES, COLUMN_LANES)
     for other in range(k):
         squared = splat(0.0, COLUMN_LANES)
-        for j in range(d):
+        if in_strips:
+            squared = load(tile, other * EXACT_LANES, COLUMN_LANES)
+        for j in range(0 if in_strips else d):
             step = load(tile, j * COLUMN_LANES, COLUMN_LANES) - item(means, other * d + j)
             squared = fma(step, step, squared)
         price = squared * (own * weights[other] / (own + (weights[other] + _TINY)))
@@ -153,27 +177,32 @@ def _find_neighbors(
             store(prices, at, where(cheaper, price, held))
             store(numbers, at, where(cheaper, number, holder))
             price, number = where(cheaper, held, price), where(cheaper, holder, number)
-    for lane in range(min(COLUMN_LANES, k - first)):
+    for lane in range(n_lanes):
         for place in range(_NEIGHBORS):
-            neighbors[first + lane, place] = numbers[place * COLUMN_LANES + lane]
+            clusters.neighbors[first + lane, place] = numbers[place * COLUMN_LANES + lane]
+            clusters.prices[first + lane, place] = prices[place * COLUMN_LANES + lane]
 
 
 @inner
-def _find_partner(
-    means: Array, weights: Array, heirs: Array, neighbors: Array, cluster: int
-) -> tuple[int, float]:
+def _find_partner(clusters: _Clusters, cluster: int, question: int) -> tuple[int, float]:
     """The cheapest of the neighbors' heirs, or of all if it has absorbed those, and its price."""
-    partner, least = cluster, np.inf
-    for place in range(_NEIGHBORS + len(weights)):
-        if place == _NEIGHBORS and partner != cluster:
+    heirs, has_grown, last_asked = clusters.heirs, clusters.has_grown, clusters.last_asked
+    partner, least, last_asked[cluster] = cluster, np.inf, question
+    for place in range(_NEIGHBORS + len(heirs)):
+        other, first_price = place - _NEIGHBORS, np.nan
+        if place < _NEIGHBORS:
+            other = clusters.neighbors[cluster, place]
+            first_price = np.nan if has_grown[cluster] else clusters.prices[cluster, place]
+        if partner != cluster and (place == _NEIGHBORS or first_price >= least):
             break
-        other = neighbors[cluster, place] if place < _NEIGHBORS else place - _NEIGHBORS
         while heirs[other] != other:
             other = heirs[other]
-        weight = weights[cluster] * weights[other] / (weights[cluster] + weights[other] + _TINY)
-        price = weight * squared_gap(means, cluster, means, other, means.shape[1])
-        if other != cluster and (price < least or partner == cluster):
-            partner, least = other, price
+        if last_asked[other] != question:
+            is_stale = has_grown[other] or not first_price >= 0
+            price = clusters.price(cluster, other) if is_stale else first_price
+            if price < least or partner == cluster:
+                partner, least = other, price
+            last_asked[other] = question
     return partner, least
 
 

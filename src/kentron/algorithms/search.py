@@ -2,8 +2,9 @@
 
 It breathes, as in Fritzke's breathing k-means: split the worst clusters, let Lloyd's algorithm
 place the extra centers, merge the closest clusters, and run it again. The first breath of a round
-doubles the centers, and one that gains nothing is followed by one half as deep. Hartigan's moves
-come last. All of that is one compiled call, on rows in memory.
+doubles the centers. One that loses is followed by one half as deep, and one that only comes back
+to the same cost ends the round. Hartigan's moves come last. All of that is one compiled call, on
+rows in memory.
 
 The thorough search breeds such solutions, as in Franti's genetic algorithm: the centers of two are
 pooled and merged back down to k, which keeps the better arrangement in each region.
@@ -23,6 +24,7 @@ from kentron.kernels.assignment import new_assignment
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inner, kernel, portable
 from kentron.kernels.memory import uncounted
+from kentron.kernels.tally import new_totals
 
 LEAST_GAIN = 1e-4
 
@@ -48,15 +50,17 @@ class Effort(NamedTuple):
 QUICK = Effort(0, passes=0, last_passes=0, sample=0, full_steps=20, free_work=1e10)
 AUTO = Effort(2, passes=0, last_passes=6, sample=8192, full_steps=20, free_work=1e10)
 THOROUGH = Effort(1, 3, last_passes=30, sample=65536, full_steps=1000, free_work=2e10, breed=True)
+_TINY = AUTO._replace(rounds=1)
+_WIDE = _TINY._replace(free_work=0.0)  # the first breaths find any group that was missed
 EFFORTS = {"auto": AUTO, "thorough": THOROUGH, "off": None}
 
 
 def choose_effort(search: str, shape: tuple[int, int], k: int) -> Effort | None:
     """The default spends less where more was measured to gain little."""
     if search == "auto" and shape[1] > _MANY_COLUMNS:
-        return AUTO._replace(free_work=0.0)  # the first breaths find any group that was missed
+        return _WIDE
     if search == "auto" and shape[0] * k < _FEW_DISTANCES:
-        return AUTO._replace(rounds=1)
+        return _TINY
     return EFFORTS[search]
 
 
@@ -111,7 +115,7 @@ def _search(
     data: Data, centers: Array, k: int, deepest: int, effort: Effort, steps: float, dice: Array
 ) -> Found:
     data = uncounted(data)
-    best, least, tol = centers, np.inf, _CALM / k
+    best, least, tol, variance = new_totals(0, 0, 0), np.inf, _CALM / k, 0.0
     depth = rounds = 0
     while True:
         surplus = len(centers) - k
@@ -121,12 +125,13 @@ def _search(
         labels, totals, spent = _descend(data, centers, stop, passes)
         steps -= spent * len(centers) / k
         cost = _sum(totals.scatter)
-        tol = _CALM * k * cost / (_sum(totals.weights) * mean_variance(totals))
+        variance = variance or mean_variance(totals)
+        tol = _CALM * k * cost / (_sum(totals.weights) * variance)
         if surplus == 0:
             if not cost < least * (1 - LEAST_GAIN):
-                depth //= 2
+                depth = 0 if cost < least * (1 + LEAST_GAIN) else depth // 2
             if cost < least:
-                best, least = totals.means, cost
+                best, least = totals, cost
             if depth == 0:
                 depth, rounds = deepest, rounds + 1
             if rounds > effort.rounds or steps <= 0 or least == 0:
@@ -137,9 +142,11 @@ def _search(
         else:
             count = depth if surplus == 0 else min(-surplus, len(centers))
             centers = split(data, labels, totals, count, noise, dice)
-    passes = int(min(effort.last_passes, steps / _HARTIGAN_STEPS))
-    _, totals, spent = _descend(data, best, Stop(_STEPS_OUT, tol / 10), passes)
-    return Found(totals.means, totals, _sum(totals.scatter), steps - spent)
+    if steps > 0:
+        passes = int(min(effort.last_passes, steps / _HARTIGAN_STEPS))
+        _, best, spent = _descend(data, best.means, Stop(_STEPS_OUT, tol / 10), passes)
+        steps -= spent
+    return Found(best.means, best, _sum(best.scatter), steps)
 
 
 @portable

@@ -22,6 +22,7 @@ from kentron.kernels.sweep import Labeling, sweep
 from kentron.kernels.tally import NO_ANCHOR, new_ledger
 
 _ALWAYS_AFFORDABLE = 2**20  # bytes
+_TABLES_IN_USE = 8  # of k by d floats, in a run or in the search after it
 _NO_WEIGHTS = np.zeros(0)
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -69,6 +70,7 @@ class LocalRows(Rows):
 
     def points(self, n_clusters: int) -> "LocalPoints":
         n, margins = self.shape[0], self.keep_margins
+        scratch.expect(_TABLES_IN_USE * 8 * n_clusters * self.shape[1])
         labeling = self._new_labeling(n_clusters, n if margins else 0, n)
         ledger = new_ledger(n_clusters, self.shape[1])
         return LocalPoints(self, assignment.Assignment(self.data, labeling, ledger))
@@ -147,7 +149,7 @@ class LocalPoints:
         ledger = self.state.ledger
         anchors = self.rows.inward(self.rows.take(ledger.anchors))
         anchors[ledger.anchors == NO_ANCHOR] = 0
-        return anchors, ledger.sums[:, :-2]
+        return anchors, ledger.sums[:, : self.rows.shape[1]]
 
 
 class LocalCensus:
@@ -218,9 +220,9 @@ def as_points(
 
 
 def hire_for(matrix: Any, n_clusters: int, n_jobs: int | None) -> Crew:
-    n_rows = matrix.shape[0]
-    work = (_values(matrix).size + 4 * n_rows) * (n_clusters + 8)
-    return threads.hire(n_jobs, work, -(-n_rows // block_size(n_rows)))
+    n_rows, n_values = matrix.shape[0], _values(matrix).size
+    work = (n_values + 4 * n_rows) * (n_clusters + 8)
+    return threads.hire(n_jobs, work, -(-n_rows // block_size(n_rows, n_values)))
 
 
 def fetched(
@@ -236,7 +238,7 @@ def fetched(
 
 
 def _data(rows: Dense | Csr, weights: Array, crew: Crew) -> Data:
-    block = block_size(rows.n_rows)
+    block = block_size(rows.n_rows, rows.values.size)
     return Data(rows, _read_only(weights), block, -(-rows.n_rows // block), crew)
 
 
@@ -266,10 +268,10 @@ def _frame(
         spread = largest
     scale: Any = decoded(2.0 ** min(max(-math.frexp(spread)[1], -most), most))
     if values is table:
-        return Dense(values, n_rows, n_columns, n_columns, origin, scale), largest, spread
+        return Dense(values, n_rows, n_columns, origin, scale), largest, spread
     columns, starts = _read_only(matrix.indices), _read_only(matrix.indptr)
-    depth = int(np.diff(starts).max())
-    return Csr(values, columns, starts, n_rows, n_columns, depth, scale), largest, spread
+    longest = int(np.diff(starts).max())
+    return Csr(values, columns, starts, n_rows, n_columns, longest, scale), largest, spread
 
 
 def _read_only(array: Array) -> Array:

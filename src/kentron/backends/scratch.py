@@ -15,6 +15,7 @@ from kentron.backends.points import Array
 
 _LEAST_BYTES = 2**24  # a smaller array stays in memory
 _PIECE = 2**18  # values
+_LARGEST_REMEMBERED = 2**25 - 2**16  # see M_MMAP_THRESHOLD in mallopt(3)
 _LARGE_FILES = "/var/tmp"  # /tmp is often held in memory
 
 
@@ -44,6 +45,15 @@ def allocate(shape: int | tuple[int, ...], dtype: Any) -> Array:
 def allocator(X: Any, in_memory: Callable[..., Array] = np.empty) -> Callable[..., Array]:
     """For arrays that grow with `X`: on disk, if it is."""
     return allocate if is_mapped(X) else in_memory
+
+
+def expect(n_bytes: int) -> None:
+    """Tell the allocator that this much will be freed and needed again, step after step.
+
+    glibc hands free memory back to the system beyond twice the largest block that it has seen
+    freed, and faulting it in again takes longer than a step. This block is never touched.
+    """
+    np.empty(min(n_bytes, _LARGEST_REMEMBERED), np.uint8)
 
 
 def spill(blocks: Iterable[Array]) -> Array:

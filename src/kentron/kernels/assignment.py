@@ -19,13 +19,13 @@ class Assignment(NamedTuple):
 
     @portable
     def assign(self, centers: Array) -> Totals:
-        begun = _any(self.ledger.counts)
+        begun = self.ledger.is_open()
         sweep(self.data, self.labeling, centers, begun)
         return tally(self.data, self.labeling, self.ledger, not begun)
 
     @portable
     def recount(self) -> Totals:
-        afresh = len(self.ledger.counts) > 0  # Numba would compile `tally` anew for a literal True
+        afresh = len(self.ledger.sums) > 0  # Numba would compile `tally` anew for a literal True
         return tally(self.data, self.labeling, self.ledger, afresh)
 
     @portable
@@ -50,14 +50,6 @@ class Assignment(NamedTuple):
 @portable
 def new_assignment(data: Data, k: int, keep_margins: bool) -> Assignment:
     return Assignment(data, new_labeling(data, k, keep_margins), new_ledger(k, data.rows.n_columns))
-
-
-@inner
-def _any(counts: Array) -> bool:
-    for cluster in range(len(counts)):  # noqa: SIM110 (Numba has no `any`)
-        if counts[cluster] != 0:
-            return True
-    return False
 
 
 @inner

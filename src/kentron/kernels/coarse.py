@@ -56,7 +56,7 @@ class Coarse(NamedTuple):
     @inline
     def score_panel(self, words: Array, units: Any, doubt: Any, panel: int, scores: Array) -> None:
         """Fill in L for six centers. `words` holds the rows' q, and `units` their a."""
-        multiply_panel(words, self.panels, panel, dot_bytes, scores)
+        multiply_panel(words, self.panels, panel, item, dot_bytes, scores)
         for center in range(panel * PANEL, (panel + 1) * PANEL):
             rest = fma(doubt, -self.radius(center), item(self.terms, 3 * center))
             product = load(scores, center * LANES, LANES) * units
@@ -68,7 +68,8 @@ def round_centers(centers: Array, origin: Array, scale: float) -> Coarse:
     k, d = centers.shape
     panels = zeros((count_panels(k), (d + 3) // 4 + 1, PANEL), np.int32)
     terms, losses = zeros((count_panels(k) * PANEL, 3), np.float32), zeros(k, np.float64)
-    z, p = zeros(d + 7 & -8, np.float64), zeros(d + 7 & -8, np.int32)
+    padded = d + 7 & -8 if k > 0 else 0
+    z, p = zeros(padded, np.float64), zeros(padded, np.int32)
     all_lost = all_lengths = 0.0
     for center in range(k):
         for j in range(d):

@@ -138,7 +138,7 @@ def _list_due(
 ) -> int:
     """List the offsets of the rows that some candidate may take over."""
     rows, facts = self.rows, self.facts
-    error, scale = relative_error(rows.depth), np.float64(rows.scale)
+    error, scale = relative_error(rows.n_columns), np.float64(rows.scale)
     n_due, size = 0, self.words.shape[1]
     for first in range(start, stop, LANES):
         for at in range(0, size, 16):

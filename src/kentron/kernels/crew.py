@@ -27,6 +27,7 @@ _JOB, _FUNCTION, _ARGUMENTS, _N_TASKS, _N_SEATS = range(_LINE, _LINE + 5)
 _INSIDE = 2 * _LINE
 _CURSORS = 3 * _LINE
 
+_VALUES_PER_THREAD = 8192
 _POLLS_PER_YIELD = 2048
 _IDLE_YIELDS = 512  # about half a millisecond
 _yield_processor = types.ExternalFunction(
@@ -57,6 +58,18 @@ def share(crew: Crew, n_tasks: int, work: Any, arguments: Any) -> None:
     _lead(crew, n_tasks, function, packed)
     if crew.pulse[2] != 0:
         _raise_pending()
+
+
+@inline
+def share_range(crew: Crew, count: int, n_values: int, work: Any, arguments: Any) -> None:
+    """Call `work(start, stop, *arguments)` for runs of `count` items, which read `n_values`."""
+    n_runs = max(1, min(crew.size, count, n_values // _VALUES_PER_THREAD))
+    share(crew, n_runs, _do_run, (count, n_runs, work, arguments))
+
+
+@inline
+def _do_run(run: int, seat: int, count: int, n_runs: int, work: Any, arguments: Any) -> None:
+    work(count * run // n_runs, count * (run + 1) // n_runs, *arguments)
 
 
 @inner

@@ -1,4 +1,4 @@
-"""Weighted rows, cut into blocks that depend on their number and never on the threads."""
+"""Weighted rows, cut into blocks that depend on their size and never on the threads."""
 
 from typing import NamedTuple
 
@@ -14,9 +14,10 @@ from kentron.kernels.sparse import Csr
 MAX_BLOCK = 4096
 
 
-def block_size(n_rows: int) -> int:
+def block_size(n_rows: int, n_values: int) -> int:
     """Whole tiles on any processor, and enough blocks to keep the threads evenly busy."""
-    return min(MAX_BLOCK, max(256, -(-n_rows // (16 * 64)) * 64))
+    least = 64 if n_values >= 64 * n_rows else 256
+    return min(MAX_BLOCK, max(least, -(-n_rows // (16 * 64)) * 64))
 
 
 class Data(NamedTuple):

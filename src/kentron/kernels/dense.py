@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentron.kernels.coarse import Coarse, pays_for, round_centers, round_tile
+from kentron.kernels.coarse import pays_for, round_centers, round_tile
+from kentron.kernels.crew import Crew, share_range
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, flatten, per_cache_line, zeros
+from kentron.kernels.memory import Array, empty, flatten, per_cache_line
 from kentron.kernels.panels import PANEL, count_panels, multiply_panel
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
-from kentron.kernels.shuffles import load_columns
+from kentron.kernels.shuffles import load_columns, load_runs
 from kentron.kernels.simd import (
     COLUMN_LANES,
     EXACT_LANES,
@@ -24,6 +25,15 @@ from kentron.kernels.simd import (
     total,
     widen,
 )
+from kentron.kernels.strips import (
+    STRIP,
+    count_additions,
+    count_strips,
+    measure_strips,
+    put_center,
+    score_strips,
+    strips_pay,
+)
 
 IN_ORDER = np.arange(2 * LANES, dtype=np.uint32)
 
@@ -34,7 +44,6 @@ class Dense(NamedTuple):
     values: Array  # float64, float32, uint8, or float16 viewed as uint16
     n_rows: int
     n_columns: int
-    depth: int  # the most terms in one row's dot product
     origin: Array  # of the type that they decode to, and padded like a tile's columns
     scale: float  # a power of two
 
@@ -42,6 +51,11 @@ class Dense(NamedTuple):
     def copy_row(self, row: int, out: Array, to: int) -> None:
         for j in range(self.n_columns):
             out[to, j] = decode(item(self.values, row * self.n_columns + j))
+
+    @inline
+    def booking_terms(self) -> int:
+        """What `add_difference` costs, in additions of one column."""
+        return self.n_columns
 
     @inline
     def spare_size(self) -> int:
@@ -52,30 +66,25 @@ class Dense(NamedTuple):
     def add_difference(
         self, row: int, anchor: int, weight: float, sums: Array, at: int, spare: Array
     ) -> float:
-        """Add `weight * (row - anchor)` to the flat `sums` from `at`; return its squared length."""
-        X, d = self.values, self.n_columns
-        x, a = row * d, anchor * d
-        squared = 0.0
-        if d >= 8:
-            squares = splat(0.0, 8)
-            for j in range(0, d - 7, 8):
-                step = widen(load(X, x + j, 8)) - widen(load(X, a + j, 8))
-                store(sums, at + j, load(sums, at + j, 8) + step * weight)
-                squares = squares + step * step
-            squared = total(squares)
-        for j in range(d & -8, d):
-            one = np.float64(decode(item(X, x + j))) - decode(item(X, a + j))
-            sums[np.uintp(at + j)] += one * weight
-            squared += one * one
-        return squared
+        """Add `weight * (row - anchor)` to the flat `sums` from `at`; return its squared length.
+
+        The sums must be padded to a multiple of eight.
+        """
+        X, d, squares = self.values, self.n_columns, splat(0.0, 8)
+        for j in range(0, d, 8):
+            x, a = load_runs(X, (row * d,), j, d, 8), load_runs(X, (anchor * d,), j, d, 8)
+            step = widen(x) - widen(a)
+            store(sums, at + j, load(sums, at + j, 8) + step * weight)
+            squares = squares + step * step
+        return total(squares)
 
     @portable
-    def single_targets(self, centers: Array) -> Any:
+    def single_targets(self, crew: Crew, centers: Array) -> Any:
         """The centers, in a form that is enough for `squared_distance`."""
         return centers
 
     @portable
-    def targets(self, centers: Array) -> Any:
+    def targets(self, crew: Crew, centers: Array) -> Any:
         """The centers, in the form that every distance method takes."""
         return centers
 
@@ -95,6 +104,9 @@ class Dense(NamedTuple):
     @inner
     def batch_distances(self, batch: Batch, targets: Array, tile: Array, out: Array) -> None:
         d, k = self.n_columns, batch.k
+        if strips_pay(d, k):
+            measure_strips(self.values, batch, EXACT_LANES, targets, out)
+            return
         _transpose(self, batch.start, batch.due, batch.first, EXACT_LANES, tile, _as_they_are)
         fetched, pace = 0, 2 * EXACT_LANES // (k + 1) + 1 if d >= 8 and self.outruns_cache() else 0
         for first in range(0, k, 2):
@@ -114,23 +126,27 @@ class Dense(NamedTuple):
     def coarse_pays(self, k: int) -> bool:
         return pays_for(self.n_columns, k)
 
+    @inline
+    def in_strips(self, k: int) -> bool:
+        return strips_pay(self.n_columns, k) and not self.coarse_pays(k)
+
+    @inline
+    def depth(self, k: int) -> int:
+        """The m of `screen.py`, against `k` centers."""
+        return count_additions(self.n_columns) if self.in_strips(k) else self.n_columns
+
     @portable
-    def panels(self, centers: Array, coarse: bool) -> tuple[Array, Coarse]:
-        """The centers as `score` reads them: for each six, -2 z by column and then |z|^2."""
+    def panels(self, crew: Crew, centers: Array, coarse: bool) -> tuple[Any, Any]:
+        """The centers as `score` reads them, and their `single_targets`.
+
+        For each six centers, that is -2 z by column or by strip, and then |z|^2.
+        """
         k, d = centers.shape
-        panels = zeros((count_panels(k), d + 1, PANEL), np.float32)
-        for center in range(k):
-            panel, slot = center // PANEL, center % PANEL
-            squared = 0.0
-            for j in range(d):
-                z = (centers[center, j] - self.origin[j]) * self.scale
-                panels[panel, j, slot] = -2 * z
-                squared += z * z
-            panels[panel, d, slot] = squared
-            if is_remote(squared):
-                for j in range(d + 1):
-                    panels[panel, j, slot] = REMOTE_SCORE if j == d else 0
-        return panels, round_centers(centers[: k if coarse else 0], self.origin, self.scale)
+        n_lines, width = (count_strips(d), STRIP) if self.in_strips(k) else (d, 1)
+        panels = empty((count_panels(k), n_lines + 1, PANEL * width), np.float32)
+        share_range(crew, len(panels), k * d, _fill_panels, (self, centers, panels))
+        rounded = round_centers(centers[: k if coarse else 0], self.origin, self.scale)
+        return (panels, rounded), centers
 
     @inline
     def outruns_cache(self) -> bool:
@@ -170,8 +186,10 @@ class Dense(NamedTuple):
         fine, rounded = panels
         tile, words, scores = space
         d, n_panels = self.n_columns, len(fine)
-        lengths = self.pack(batch, tile)
         units = doubt = splat(np.float32(0), LANES)
+        if self.in_strips(batch.k):
+            return score_strips(self, batch, fine, tile, scores), doubt
+        lengths = self.pack(batch, tile)
         if coarse:
             units, loss = round_tile(tile, d, lengths, words)
             doubt = rounded.doubt(lengths, loss)
@@ -184,8 +202,28 @@ class Dense(NamedTuple):
             if coarse:
                 rounded.score_panel(words, units, doubt, panel, scores)
             else:
-                multiply_panel(tile, fine, panel, fma, scores)
+                multiply_panel(tile, fine, panel, item, fma, scores)
         return lengths, doubt
+
+
+@inner
+def _fill_panels(start: int, stop: int, rows: Dense, centers: Array, panels: Array) -> None:
+    (k, d), (_, n_lines, line_size) = centers.shape, panels.shape
+    width, flat = line_size // PANEL, flatten(panels)
+    for at in range(start * n_lines * line_size, stop * n_lines * line_size):
+        flat[np.uintp(at)] = 0
+    for center in range(start * PANEL, min(stop * PANEL, k)):
+        panel, slot, squared = center // PANEL, center % PANEL * width, 0.0
+        if width > 1:
+            squared = put_center(rows, centers, center, panels)
+        else:
+            for j in range(d):
+                z = (centers[center, j] - rows.origin[j]) * rows.scale
+                panels[panel, j, slot] = -2 * z
+                squared += z * z
+        for at in range((n_lines - 1) * width if is_remote(squared) else 0):
+            panels[panel, at // width, slot + at % width] = 0
+        panels[panel, n_lines - 1, slot] = REMOTE_SCORE if is_remote(squared) else squared
 
 
 @inline

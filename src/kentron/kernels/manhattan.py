@@ -86,7 +86,7 @@ def _label_block(
                 if coarse:
                     grid.score_panel(words[seat], panel, scores)
                 else:
-                    multiply_panel(tile, panels, panel, _add_larger, scores)
+                    multiply_panel(tile, panels, panel, item, _add_larger, scores)
             least, second = _rank(scores, k, new)
             limit = least + (doubt if coarse else (reach + least) * error + _UNDERFLOW)
             unsure = moved & ~bits(limit < second)

@@ -49,7 +49,7 @@ class Grid(NamedTuple):
 
     @inline
     def score_panel(self, words: Array, panel: int, scores: Array) -> None:
-        multiply_panel(words, self.panels, panel, _add_larger, scores)
+        multiply_panel(words, self.panels, panel, item, _add_larger, scores)
 
 
 @portable

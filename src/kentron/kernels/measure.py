@@ -22,7 +22,7 @@ def distance_space(data: Data, k: int) -> tuple[Array, Array]:
 def measure(data: Data, labels: Array, centers: Array, distances: Array) -> float:
     """Fill in each row's distance to its center, and return the weighted sum of their squares."""
     costs = empty(data.n_blocks, np.float64)
-    job = (data, labels, data.rows.single_targets(centers), distances, costs)
+    job = (data, labels, data.rows.single_targets(data.crew, centers), distances, costs)
     share(data.crew, data.n_blocks, _measure_block, job)
     inertia = 0.0
     for block in range(data.n_blocks):
@@ -50,7 +50,7 @@ def _measure_block(
 def all_distances(data: Data, centers: Array, out: Array) -> None:
     """Fill `out[row, center]`."""
     tiles, tables = distance_space(data, len(centers))
-    job = (data, data.rows.targets(centers), tiles, tables, out)
+    job = (data, data.rows.targets(data.crew, centers), tiles, tables, out)
     share(data.crew, data.n_blocks, _all_distances_block, job)
 
 

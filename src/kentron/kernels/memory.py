@@ -28,7 +28,7 @@ def zeros(shape: int | tuple[int, ...], dtype: Any) -> Array:
 @portable
 def private(n_owners: int, length: int, dtype: Any) -> Array:
     """A line of scratch space for each thread, a page apart so that no prefetch reaches another."""
-    return empty((n_owners, (length + 15 & -16) + 1024), dtype)
+    return empty((n_owners, (length + 15 & -16) + (1024 if n_owners > 1 and length else 0)), dtype)
 
 
 def _wrap(context: Any, builder: Any, kind: Any, data: Any, shape: Any, owner: Any) -> Any:
@@ -51,11 +51,14 @@ def _teach_numba(allocator: Callable[..., Array], clear: bool) -> None:
         size = cgutils.intp_t(kind.dtype.bitwidth // 8)
         for length in shape:
             size = builder.mul(size, length)
-        owner = context.nrt.meminfo_alloc_aligned(builder, size, _CACHE_LINE)
-        data = context.nrt.meminfo_data(builder, owner)
-        if clear:
-            cgutils.memset(builder, data, size, 0)
-        return _wrap(context, builder, kind, data, shape, owner)
+        # Most arrays in a small step are empty, and those need no allocation and no counting.
+        owner, data = (cgutils.alloca_once_value(builder, cgutils.voidptr_t(None)) for _ in "ab")
+        with builder.if_then(cgutils.is_not_null(builder, size)):
+            builder.store(context.nrt.meminfo_alloc_aligned(builder, size, _CACHE_LINE), owner)
+            builder.store(context.nrt.meminfo_data(builder, builder.load(owner)), data)
+            if clear:
+                cgutils.memset(builder, builder.load(data), size, 0)
+        return _wrap(context, builder, kind, builder.load(data), shape, builder.load(owner))
 
     type_callable(allocator)(lambda context: result_type)
     lower_builtin(allocator, types.Any, types.Any)(lower)

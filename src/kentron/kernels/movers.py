@@ -75,4 +75,6 @@ def find_movers(data: Data, known: Array, centers: Array, allowed: bool) -> Move
             before[place, j] = known[place, j]
         for j in range(d if place < count else 0):
             chosen[place, j] = centers[numbers[place], j]
-    return Movers(new_scan(data, chosen), numbers, moved, data.rows.single_targets(before))
+    return Movers(
+        new_scan(data, chosen), numbers, moved, data.rows.single_targets(data.crew, before)
+    )

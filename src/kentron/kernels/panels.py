@@ -4,7 +4,7 @@ from typing import Any
 
 from kentron.kernels.jit import inline
 from kentron.kernels.memory import Array
-from kentron.kernels.simd import LANES, item, load, splat, store
+from kentron.kernels.simd import LANES, load, splat, store
 
 PANEL = 6
 
@@ -15,19 +15,24 @@ def count_panels(k: int) -> int:
 
 
 @inline
-def multiply_panel(tile: Array, panels: Array, panel: int, step: Any, scores: Array) -> None:
-    """Run `step(row's term, center's term, sum)` down a panel, whose last line starts the sums."""
+def multiply_panel(
+    tile: Array, panels: Array, panel: int, read: Any, step: Any, scores: Array
+) -> None:
+    """Run `step(row's term, center's term, sum)` down a panel, whose last line starts the sums.
+
+    `read(panels, place)` gives a center's term: one number, or a strip of them.
+    """
     depth = panels.shape[1] - 1
     start, to = panel * (depth + 1) * PANEL, panel * PANEL * LANES
     at = start + depth * PANEL
-    s0, s1 = splat(item(panels, at), LANES), splat(item(panels, at + 1), LANES)
-    s2, s3 = splat(item(panels, at + 2), LANES), splat(item(panels, at + 3), LANES)
-    s4, s5 = splat(item(panels, at + 4), LANES), splat(item(panels, at + 5), LANES)
+    s0, s1 = splat(read(panels, at), LANES), splat(read(panels, at + 1), LANES)
+    s2, s3 = splat(read(panels, at + 2), LANES), splat(read(panels, at + 3), LANES)
+    s4, s5 = splat(read(panels, at + 4), LANES), splat(read(panels, at + 5), LANES)
     for j in range(depth):
         y, at = load(tile, j * LANES, LANES), start + j * PANEL
-        s0, s1 = step(y, item(panels, at), s0), step(y, item(panels, at + 1), s1)
-        s2, s3 = step(y, item(panels, at + 2), s2), step(y, item(panels, at + 3), s3)
-        s4, s5 = step(y, item(panels, at + 4), s4), step(y, item(panels, at + 5), s5)
+        s0, s1 = step(y, read(panels, at), s0), step(y, read(panels, at + 1), s1)
+        s2, s3 = step(y, read(panels, at + 2), s2), step(y, read(panels, at + 3), s3)
+        s4, s5 = step(y, read(panels, at + 4), s4), step(y, read(panels, at + 5), s5)
     store(scores, to, s0)
     store(scores, to + LANES, s1)
     store(scores, to + 2 * LANES, s2)

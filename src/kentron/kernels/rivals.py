@@ -20,7 +20,7 @@ def find_rivals(data: Data, labels: Array, centers: Array, weights: Array) -> Ar
     """
     rivals = empty(data.rows.n_rows, np.uint32)
     tiles, tables = distance_space(data, len(centers))
-    job = (data, labels, data.rows.targets(centers), weights, tiles, tables, rivals)
+    job = (data, labels, data.rows.targets(data.crew, centers), weights, tiles, tables, rivals)
     share(data.crew, data.n_blocks, _rivals_block, job)
     return rivals
 

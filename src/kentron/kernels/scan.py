@@ -19,13 +19,15 @@ class Scan(NamedTuple):
     panels: Any
     targets: Any
     coarse: bool
+    error: float  # of the screen
 
 
 @portable
 def new_scan(data: Data, centers: Array) -> Scan:
     rows, k = data.rows, len(centers)
     coarse = rows.coarse_pays(k)
-    return Scan(k, rows.panels(centers, coarse), rows.single_targets(centers), coarse)
+    panels, targets = rows.panels(data.crew, centers, coarse)
+    return Scan(k, panels, targets, coarse, relative_error(rows.depth(k)))
 
 
 @portable
@@ -60,7 +62,7 @@ def find_nearest(
         best = fma(doubt * 2, load(margins, 0, LANES), best)
         # About as many float64 distances as would cost what float32 scores do.
         patience = patience * rows.n_columns // (12 * rows.n_columns + 1200)
-    margin, limit = judge(best, second, lengths, relative_error(rows.depth))
+    margin, limit = judge(best, second, lengths, scan.error)
     store(margins, 0, margin)
     unsure = in_use & ~bits(splat(np.float32(0), LANES) < margin)
     return unsure == 0 or settle(rows, batch, unsure, limit, scores, scan.targets, patience, labels)

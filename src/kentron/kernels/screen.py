@@ -4,6 +4,7 @@ Write y = (x - origin) * scale for a row and z likewise for a center, r = |y|, D
 u = 2^-24. The back end computes the score |z|^2 - 2 y.z and r^2 in float32. Call their sum A.
 
 Claim. |A - D^2| <= e (r^2 + D^2) + t, with e = 6 (m + 8) u, t = 2^-100, and m terms in y.z.
+Where those are summed in parts, m may be the most additions that any one passes through.
 
 Proof. A adds up the terms y_j^2, -2 y_j z_j and z_j^2. Each passes through at most m + 5
 roundings: two of its factors, one of the product, m additions (in any order, fused or not), the
@@ -77,6 +78,21 @@ class Batch(NamedTuple):
     @inline
     def row(self, lane: int) -> int:
         return self.start + item(self.due, self.first + lane)
+
+    @inline
+    def count_rows(self) -> int:
+        """In the first LANES lanes. The rest of those repeat the last row."""
+        last = item(self.due, self.first + LANES - 1)
+        return lowest_bit(bits(load(self.due, self.first, LANES) == last)) + 1
+
+    @inline
+    def pad(self, lengths: Array, scores: Array) -> Any:
+        """Give the repeats of the last row its scores, and return the `lengths` padded likewise."""
+        last = self.count_rows() - 1
+        repeats = load(self.due, self.first, LANES) == item(self.due, self.first + last)
+        for at in range(0, self.k * LANES if last < LANES - 1 else 0, LANES):
+            store(scores, at, where(repeats, item(scores, at + last), load(scores, at, LANES)))
+        return where(repeats, item(lengths, last), load(lengths, 0, LANES))
 
 
 @inline

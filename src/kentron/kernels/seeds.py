@@ -54,7 +54,9 @@ def copy_rows(data: Data, rows: Array) -> Array:
 @portable
 def new_trial(data: Data, candidates: Array) -> Trial:
     block_costs = empty((data.n_blocks, len(candidates)), np.float64)
-    return Trial(zeros(len(candidates), np.float64), data.rows.targets(candidates), block_costs)
+    return Trial(
+        zeros(len(candidates), np.float64), data.rows.targets(data.crew, candidates), block_costs
+    )
 
 
 class Seeds(NamedTuple):

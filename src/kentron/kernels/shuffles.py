@@ -13,6 +13,7 @@ from kentron.kernels.vector import (
     INT32,
     Vector,
     as_floats,
+    as_vector,
     call_llvm,
     data_of,
     float_type,
@@ -67,6 +68,43 @@ def count_bits(_: Any, word: Any) -> Any:
         return builder.ctpop(values[0])
 
     return types.int64(types.int64), build
+
+
+@intrinsic(prefer_literal=True)
+def load_runs(_: Any, array: Any, starts: Any, column: Any, end: Any, width: Any) -> Any:
+    """`width` elements from `column` of the row at each of `starts`, and zeros from `end` on."""
+    run = Vector(array.dtype, width.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, left = context.get_value_type(run), builder.sub(values[3], values[2])
+        data = builder.gep(data_of(context, builder, array, values[0]), [values[2]])
+        places = [
+            pointer_to(builder, data, at, kind) for at in cgutils.unpack_tuple(builder, values[1])
+        ]
+        result = cgutils.alloca_once(builder, context.get_value_type(signature.return_type))
+        is_whole = builder.icmp_signed(">=", left, left.type(run.width))
+        with builder.if_else(is_whole, likely=True) as (whole, part):
+            with whole:
+                builder.store(join(builder, [builder.load(at, align=1) for at in places]), result)
+            with part:
+                count = as_vector(
+                    context, builder, left, types.intp, Vector(types.int32, run.width)
+                )
+                mask = builder.icmp_signed("<", count.type(list(range(run.width))), count)
+                runs = [_load_masked(builder, at, mask, kind) for at in places]
+                builder.store(join(builder, runs), result)
+        return builder.load(result)
+
+    offsets = types.UniTuple(types.intp, len(starts))
+    result = Vector(array.dtype, run.width * len(starts))
+    return result(array, offsets, types.intp, types.intp, width), build
+
+
+def _load_masked(builder: Any, place: Any, mask: Any, kind: Any) -> Any:
+    values = [place, INT32(1), mask, kind(None)]
+    name = f"llvm.masked.load.v{kind.count}{kind.element.intrinsic_name}.p0"
+    signature = ir.FunctionType(kind, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
 @intrinsic

@@ -1,8 +1,8 @@
 """SIMD operations for Numba, in portable LLVM: they suit AVX-512, AVX2, SSE2 and NEON.
 
-Float vectors take `+ - * / < ==` and integer ones `+ ==`, with each other or with a scalar on the
-right. `~` negates a mask. Offsets count elements from the start of a contiguous array, and
-nothing checks them.
+Float vectors take `+ - * / < ==` and integer ones `+ ==`, with each other or with a scalar or a
+shorter vector on the right. `~` negates a mask. Offsets count elements from the start of a
+contiguous array, and nothing checks them.
 """
 
 import operator
@@ -82,8 +82,8 @@ lanewise(maximum, _maximum, 2)
 
 @intrinsic(prefer_literal=True)
 def splat(_: Any, value: Any, width: Any) -> Any:
-    """`value` in each of `width` lanes."""
-    kind = Vector(types.unliteral(value), width.literal_value)
+    """`value`, a number or a shorter vector, repeated over `width` lanes."""
+    kind = Vector(getattr(value, "dtype", types.unliteral(value)), width.literal_value)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return as_vector(context, builder, values[0], value, kind)
@@ -212,20 +212,21 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.int64), build
 
 
-def _fold(combine: Callable[..., Any]) -> Any:
-    """One number from all the lanes, neighbors first, which is also NumPy's order for a sum."""
+def _fold(combine: Callable[..., Any], n_runs: int = 1) -> Any:
+    """One number from each run of lanes, neighbors first, which is also NumPy's order for a sum."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = values[0]
-        while (width := lanes.type.count) > 1:
+        while (width := lanes.type.count) > n_runs:
             halves = (shuffle(builder, lanes, lanes, range(odd, width, 2)) for odd in (0, 1))
             lanes = combine(builder, *halves)
-        return builder.extract_element(lanes, INT32(0))
+        return lanes if n_runs > 1 else builder.extract_element(lanes, INT32(0))
 
     def fold(_: Any, vector: Any) -> Any:
-        return vector.dtype(vector), build
+        return (Vector(vector.dtype, n_runs) if n_runs > 1 else vector.dtype)(vector), build
 
     return intrinsic(fold)
 
 
 total, smallest, largest = _fold(ir.IRBuilder.fadd), _fold(_minimum), _fold(_maximum)
+four_totals = _fold(ir.IRBuilder.fadd, 4)

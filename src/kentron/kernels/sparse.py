@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.kernels.coarse import Coarse
+from kentron.kernels.crew import Crew, share_range
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, flatten, stack, zeros
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
+from kentron.kernels.shuffles import gather
 from kentron.kernels.simd import (
     EXACT_LANES,
     LANES,
-    add_freely,
     fma,
     item,
     load,
@@ -21,8 +22,8 @@ from kentron.kernels.simd import (
     store,
 )
 
-_PANEL = 32  # centers that are scored together, one in each lane
-_STRETCH = 64
+_PANEL, _TWO_PANELS = 16, 32  # centers that are scored together, one in each lane
+_STRETCH = 256  # columns whose lines of a table stay in the cache
 
 
 class Targets(NamedTuple):
@@ -39,7 +40,7 @@ class Csr(NamedTuple):
     starts: Array
     n_rows: int
     n_columns: int
-    depth: int
+    longest: int  # the most entries in a row
     scale: float
 
     @inline
@@ -48,6 +49,10 @@ class Csr(NamedTuple):
             out[to, j] = 0
         for p in range(self.starts[max(row, 0)], self.starts[row + 1]):  # none for row -1
             out[to, self.columns[p]] = self.values[p]
+
+    @inline
+    def booking_terms(self) -> int:
+        return 6 * self.values.size // self.n_rows  # a scattered addition takes that much longer
 
     @inline
     def spare_size(self) -> int:
@@ -82,25 +87,14 @@ class Csr(NamedTuple):
         return squared
 
     @portable
-    def single_targets(self, centers: Array) -> Targets:
-        k, d = centers.shape
-        lengths = zeros((2, k + 7 & -8), np.float64)
-        for center in range(k):
-            high = low = 0.0
-            for j in range(d):
-                high, low = add_square(high, low, item(centers, center * d + j))
-            lengths[0, center] = high
-            lengths[1, center] = low
-        return Targets(centers, lengths, empty((0, 0), np.float64))
+    def single_targets(self, crew: Crew, centers: Array) -> Targets:
+        none = empty((0, 0), np.float64)
+        return Targets(centers, _transpose(crew, centers, 1.0, none), none)
 
     @portable
-    def targets(self, centers: Array) -> Targets:
-        k, d = centers.shape
-        by_column = zeros((d, k + 7 & -8), np.float64)
-        for j in range(d):
-            for center in range(k):
-                by_column[j, center] = centers[center, j]
-        return Targets(centers, self.single_targets(centers).lengths, by_column)
+    def targets(self, crew: Crew, centers: Array) -> Targets:
+        by_column = empty((self.n_columns, len(centers) + 7 & -8), np.float64)
+        return Targets(centers, _transpose(crew, centers, 1.0, by_column), by_column)
 
     @inner
     def squared_distance(self, row: int, targets: Targets, center: int) -> float:
@@ -131,6 +125,7 @@ class Csr(NamedTuple):
             for first in range(0, width, 8):
                 squared = high = low = splat(0.0, 8)
                 for p in range(self.starts[row], self.starts[row + 1]):
+                    self.prefetch_line(by_column, p, first)
                     coordinates = load(by_column, item(self.columns, p) * width + first, 8)
                     step = coordinates - item(self.values, p)
                     squared = squared + step * step
@@ -144,32 +139,34 @@ class Csr(NamedTuple):
     def coarse_pays(self, k: int) -> bool:
         return False
 
+    @inline
+    def depth(self, k: int) -> int:
+        return self.longest
+
     @portable
-    def panels(self, centers: Array, coarse: bool) -> tuple[Array, Coarse]:
+    def panels(self, crew: Crew, centers: Array, coarse: bool) -> tuple[Any, Targets]:
         """For each column -2 z of all the centers, and in a last line their |z|^2."""
-        k, d = centers.shape
-        width = k + _PANEL - 1 & -_PANEL
-        panels = zeros((d + 1, width), np.float32)
-        squares, flat = zeros(k, np.float64), flatten(panels)
-        for first in range(0, d, _STRETCH):  # whose panels stay in the cache
-            for center in range(k):
-                squared = 0.0
-                for j in range(first, min(first + _STRETCH, d)):
-                    z = item(centers, center * d + j) * self.scale
-                    flat[np.uintp(j * width + center)] = -2 * z
-                    squared = add_freely(squared, z * z)
-                squares[center] += squared
-        for center in range(k):
-            panels[d, center] = squares[center]
-            if is_remote(squares[center]):
-                for j in range(d + 1):
-                    panels[j, center] = REMOTE_SCORE if j == d else 0
-        return panels, Coarse(empty((0, 0, 0), np.int32), empty((0, 0), np.float32), 0.0)
+        (k, d), scale = centers.shape, np.float64(self.scale)
+        panels = empty((d + 1, k + _PANEL - 1 & -_PANEL), np.float32)
+        lengths = _transpose(crew, centers, -2 * scale, panels)
+        for center in range(panels.shape[1]):
+            squared = lengths[0, min(center, k - 1)] * scale * scale
+            for j in range(d if is_remote(squared) else 0):
+                panels[j, center] = 0
+            panels[d, center] = REMOTE_SCORE if is_remote(squared) else squared
+        no_coarse = Coarse(empty((0, 0, 0), np.int32), empty((0, 0), np.float32), 0.0)
+        return (panels, no_coarse), Targets(centers, lengths, empty((0, 0), np.float64))
 
     @inline
     def prefetch_row(self, row: int) -> None:
         prefetch(self.values, self.starts[row])
         prefetch(self.columns, self.starts[row])
+
+    @inline
+    def prefetch_line(self, table: Array, p: int, first: int) -> None:
+        """Of `table[column, center]`, for an entry some way after entry `p`."""
+        column = item(self.columns, min(p + 24, len(self.values) - 1))
+        prefetch(table, column * table.shape[1] + first)
 
     @inline
     def prefetch_ahead(self, row: int) -> None:
@@ -178,23 +175,78 @@ class Csr(NamedTuple):
     @inline
     def score(self, batch: Batch, both_panels: Any, space: Any, coarse: bool) -> tuple[Any, Any]:
         (panels, _), (_, _, scores) = both_panels, space
-        lengths, found = stack(LANES, np.float32), stack(_PANEL, np.float32)
-        width = panels.shape[1]
-        for lane in range(LANES):
+        lengths, found = stack(LANES, np.float32), stack(_TWO_PANELS, np.float32)
+        for lane in range(batch.count_rows()):
             row = batch.row(lane)
-            begin, end = self.starts[row], self.starts[row + 1]
-            for panel in range(0, batch.k, _PANEL):
-                sums = load(panels, self.n_columns * width + panel, _PANEL)
-                length = np.float32(0)
-                for p in range(begin, end):
-                    y = np.float32(item(self.values, p) * self.scale)
-                    sums = fma(load(panels, item(self.columns, p) * width + panel, _PANEL), y, sums)
-                    length += y * y
-                lengths[lane] = length
-                store(found, 0, sums)
-                for slot in range(min(_PANEL, batch.k - panel)):
-                    scores[np.uintp((panel + slot) * LANES + lane)] = found[slot]
-        return load(lengths, 0, LANES), splat(np.float32(0), LANES)
+            for first in range(0, batch.k, _TWO_PANELS):
+                if batch.k - first > _PANEL:
+                    lengths[lane] = _score_two_panels(self, row, panels, first, found)
+                else:
+                    lengths[lane] = _score_one_panel(self, row, panels, first, found)
+                for slot in range(min(_TWO_PANELS, batch.k - first)):
+                    scores[np.uintp((first + slot) * LANES + lane)] = found[slot]
+        return batch.pad(lengths, scores), splat(np.float32(0), LANES)
+
+
+def _row_scorer(n_centers: int) -> Any:
+    @inline
+    def score_row(rows: Csr, row: int, panels: Array, first: int, found: Array) -> Any:
+        """Fill in its scores from center `first` on, and return its |y|^2.
+
+        Two entries go at a time, so that neither addition waits for the other.
+        """
+        width, begin, end = panels.shape[1], rows.starts[row], rows.starts[row + 1]
+        even = load(panels, rows.n_columns * width + first, n_centers)
+        odd, length = splat(np.float32(0), n_centers), np.float32(0)
+        for p in range(begin, end, 2):
+            q = min(p + 1, end - 1)
+            a = np.float32(item(rows.values, p) * rows.scale)
+            b = np.float32(item(rows.values, q) * rows.scale) if q > p else np.float32(0)
+            rows.prefetch_line(panels, p, first)
+            rows.prefetch_line(panels, p + 1, first)
+            even = fma(load(panels, item(rows.columns, p) * width + first, n_centers), a, even)
+            odd = fma(load(panels, item(rows.columns, q) * width + first, n_centers), b, odd)
+            length += a * a + b * b
+        store(found, 0, even + odd)
+        return length
+
+    return score_row
+
+
+_score_one_panel, _score_two_panels = _row_scorer(_PANEL), _row_scorer(_TWO_PANELS)
+
+
+@portable
+def _transpose(crew: Crew, centers: Array, factor: float, table: Array) -> Array:
+    """Return the centers' `lengths`, and fill `table[column, center]` unless it is empty.
+
+    The last center pads both.
+    """
+    lengths = zeros((2, max(len(centers) + 7 & -8, table.shape[1])), np.float64)
+    n_panels = (lengths.shape[1] + _PANEL - 1) // _PANEL
+    share_range(crew, n_panels, centers.size, _transpose_panels, (centers, factor, table, lengths))
+    return lengths
+
+
+@inner
+def _transpose_panels(
+    start: int, stop: int, centers: Array, factor: float, table: Array, lengths: Array
+) -> None:
+    """Each center has a lane, so its squares add up in the same order as under a row's entries."""
+    (k, d), width, starts = centers.shape, lengths.shape[1], stack(8, np.intp)
+    for stretch in range(0, d, _STRETCH):
+        for first in range(start * _PANEL, min(stop * _PANEL, width), 8):
+            for lane in range(8):
+                starts[lane] = min(first + lane, k - 1) * d
+            offsets = load(starts, 0, 8)
+            high, low = load(lengths, first, 8), load(lengths, width + first, 8)
+            for j in range(stretch, min(stretch + _STRETCH, d)):
+                coordinates = gather(flatten(centers)[j:], offsets)
+                high, low = add_square(high, low, coordinates)
+                if len(table) > 0:
+                    store(table, j * width + first, coordinates * factor)
+            store(lengths, first, high)
+            store(lengths, width + first, low)
 
 
 @inline

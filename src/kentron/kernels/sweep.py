@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kentron.kernels.crew import share
+from kentron.kernels.crew import share, share_range
 from kentron.kernels.data import MAX_BLOCK, Data
 from kentron.kernels.dense import IN_ORDER, squared_gap
 from kentron.kernels.jit import inline, inner, kernel, portable
@@ -62,7 +62,9 @@ def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) ->
         data, labeling.centers, centers, record_moves and len(labeling.margins) > 0
     )
     shrink = empty(len(centers), np.float32)
-    _follow(labeling.centers, centers, data.rows.scale, shrink)
+    following = (labeling.centers, centers, data.rows.scale, shrink)
+    share_range(data.crew, len(centers), centers.size, _follow, following)
+    _add_largest_other(shrink)
     scan, strayed = new_scan(data, centers), stack(1, np.uint8)
     strayed[0] = False
     job = (data, labeling, shrink, scan, movers, scan_space(data, scan), record_moves, strayed)
@@ -71,18 +73,26 @@ def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) ->
 
 
 @inner
-def _follow(known: Array, centers: Array, scale: float, shrink: Array) -> None:
-    """Move `known` to `centers`, and find what that costs the margins of each cluster."""
-    k, d = centers.shape
-    largest = runner_up = 0.0
-    for center in range(k):
-        shrink[center] = np.sqrt(squared_gap(known, center, centers, center, d)) * scale * _UP
+def _follow(
+    start: int, stop: int, known: Array, centers: Array, scale: float, drifts: Array
+) -> None:
+    """Move `known` to `centers`, and find how far that is."""
+    d = centers.shape[1]
+    for center in range(start, stop):
+        drifts[center] = np.sqrt(squared_gap(known, center, centers, center, d)) * scale * _UP
         for j in range(d):
             known[center, j] = centers[center, j]
-        drift = np.float64(shrink[center])
+
+
+@inner
+def _add_largest_other(drifts: Array) -> None:
+    """That makes each drift into what the margins of its cluster lose."""
+    largest = runner_up = 0.0
+    for center in range(len(drifts)):
+        drift = np.float64(drifts[center])
         runner_up, largest = max(runner_up, min(drift, largest)), max(drift, largest)
-    for center in range(k):
-        shrink[center] += runner_up if shrink[center] == largest else largest
+    for center in range(len(drifts)):
+        drifts[center] += runner_up if drifts[center] == largest else largest
 
 
 @inner

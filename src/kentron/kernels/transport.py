@@ -62,7 +62,7 @@ def open_market(data: Data, centers: Array, market: Market) -> None:
     for seat in range(n_seats):
         for arc in range(k * k):
             tolls[seat, arc] = np.inf
-    job = (data, data.rows.targets(centers), market, tiles, tables, tolls)
+    job = (data, data.rows.targets(data.crew, centers), market, tiles, tables, tolls)
     share(data.crew, data.n_blocks, _open_block, job)
     for arc in range(k * k):
         market.lengths[arc], market.tolls[arc] = 0, np.inf
@@ -114,7 +114,7 @@ def _open_block(
 def balance(data: Data, centers: Array, market: Market) -> bool:
     """Move rows until no surplus is left, or for a while. Return whether none is."""
     k, n = len(centers), len(market.labels)
-    targets, surplus = data.rows.targets(centers), market.surplus
+    targets, surplus = data.rows.targets(data.crew, centers), market.surplus
     space, before = zeros((3, k + WIDTH), np.float64), empty(k + WIDTH, np.intp)
     costs, movers = empty(n, np.float64), empty(n, np.uint32)
     work = 0

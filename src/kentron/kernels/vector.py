@@ -46,8 +46,9 @@ def join(builder: Any, parts: list[Any]) -> Any:
 
 
 def as_vector(context: Any, builder: Any, value: Any, given: Any, kind: Vector) -> Any:
+    """A scalar or a shorter vector is repeated."""
     if isinstance(given, Vector):
-        return value
+        return join(builder, [value] * (kind.width // given.width))
     scalar = context.cast(builder, value, given, kind.dtype)
     first = builder.insert_element(context.get_value_type(kind)(ir.Undefined), scalar, INT32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(INT32, kind.width)(None))
