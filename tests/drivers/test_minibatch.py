@@ -86,6 +86,14 @@ def test_the_result_is_exact_repeats_and_beats_scikit_learns():
     assert model.inertia_ <= sklearn.cluster.MiniBatchKMeans(12, random_state=0).fit(X).inertia_
 
 
+def test_few_rows_need_no_batches_unless_asked():
+    X = mixture(2000, 4, 12)
+    model = MiniBatchKMeans(12, random_state=0).fit(X)
+    asked = MiniBatchKMeans(12, random_state=0, max_no_improvement=None, max_iter=20).fit(X)
+    assert (model.n_steps_, asked.n_steps_) == (1, 39)
+    assert model.inertia_ <= 1.001 * asked.inertia_
+
+
 def test_a_step_allocates_for_its_batch_only(monkeypatch):
     X, peaks = mixture(400_000, 2, 3), []
 

@@ -23,7 +23,7 @@ from kentron.backends.points import Array
 
 __all__ = ["MiniBatchSolution", "begin", "fit", "predict"]
 
-_START = Stop(10, 1e-2)
+_START, _FINE_TOL = Stop(10, 1e-2), 1e-4
 _SEARCH = QUICK._replace(rounds=1, full_steps=2, free_work=1e8)
 _RANDOM_STARTS = 3
 
@@ -63,7 +63,9 @@ def fit(
     sample = next(_batches(rows, count_init_rows(init_size, size, k, n), random))
     stream = _start(sample, k, init, n_init, max_iter, random, n)
 
-    most_steps = max_iter * n // size
+    # A search on all the rows leaves the batches nothing to improve. Full steps end it sooner.
+    is_settled = sample is rows and isinstance(init, str) and max_no_improvement is not None
+    most_steps = 1 if is_settled else max_iter * n // size
     smooth = least = np.inf
     n_idle, pace, tolerance, ending = 0, min(2 * size / (n + 1), 1), 0.0, None
     for step, batch in zip(range(1, most_steps + 1), _batches(rows, size, random), strict=False):
@@ -91,7 +93,8 @@ def fit(
             break
 
     n_iter, renumber = -(-step * size // n), isinstance(init, str)
-    last = Descent(rows, stream.centers, Stop(1, 0.0), SILENT).solution(n_iter, renumber)
+    stop = Stop(min(max_iter, _START.max_iter), _FINE_TOL) if is_settled else Stop(1, 0.0)
+    last = Descent(rows, stream.centers, stop, SILENT).solution(n_iter, renumber)
     if not last.weights.all():  # an unused center is never optimal
         last = Descent(rows, rows.inward(last.centers), _START, SILENT).solution(n_iter, renumber)
     weights = rows.data.weights
