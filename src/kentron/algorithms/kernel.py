@@ -201,17 +201,21 @@ def _fit_features(
     else:
         landmarks = _stand_in(rows, k, size, random)[0]
         X, weights = _stand_in(rows, k, most, random)
-        numbers, gram = np.arange(len(X)), kernel.between(landmarks, landmarks)
-    kept, to_features = basis(gram)
-    landmarks, features = landmarks[kept], np.empty((len(numbers), to_features.shape[1]))
+        numbers, gram = np.arange(len(X)), kernel.between(landmarks, landmarks, n_jobs)
+    kept, features, coefficients = basis(gram, kernel.kind not in ("rbf", "poly"))
+    landmarks = landmarks[kept]
+    if size < rows.shape[0]:  # or else the landmarks are the rows
+        to_features = coefficients(np.eye(features.shape[1]))
+        features = np.empty((len(numbers), features.shape[1]))
 
-    def fill(block: slice) -> None:
-        np.matmul(kernel.between(X[numbers[block]], landmarks), to_features, out=features[block])
+        def fill(block: slice) -> None:
+            values = kernel.between(X[numbers[block]], landmarks)
+            np.matmul(values, to_features, out=features[block])
 
-    for_blocks(fill, len(features), _block_size(landmarks), _threads(kernel, n_jobs))
+        for_blocks(fill, len(features), _block_size(landmarks), _threads(kernel, n_jobs))
     found = cluster_features(features, weights, min(k, len(features)), random, n_jobs)
     centers = np.resize(found.centers, (k, features.shape[1]))
-    return found.n_iter, landmarks, to_features @ centers.T, (centers**2).sum(axis=1)
+    return found.n_iter, landmarks, coefficients(centers.T), (centers**2).sum(axis=1)
 
 
 def _fit_graph(
