@@ -12,7 +12,7 @@ from kentron.backends.points import Array
 # Past this many columns, or columns for each axis, iterating beats the whole covariance matrix.
 _DIRECT_COLUMNS, _DIRECT_WIDTHS = 256, 6
 _SPARE_AXES = 10
-_BLOCK_VALUES = 2**20
+_BLOCK_VALUES, _KEPT_BLOCKS = 2**20, 4  # so few are centered only once
 
 # The mean, the total variance, and the product with the covariance matrix.
 _Spread = tuple[Array, float, Callable[[Array], Array]]
@@ -61,7 +61,7 @@ def _dense_spread(X: Array, shares: Array) -> _Spread:
     pairs = list(zip(blocks, parts, strict=True))
     mean = anchor + sum(part @ (block - anchor) for block, part in pairs)
 
-    @lru_cache(1)  # so a single block is centered only once
+    @lru_cache(_KEPT_BLOCKS if len(blocks) <= _KEPT_BLOCKS else 0)
     def centered(at: int) -> Array:
         rows = blocks[at] - mean
         rows *= np.sqrt(parts[at])[:, None]

@@ -46,7 +46,7 @@ def sites(found: Sites, names: Sequence[Any] | None = None, *, ax: Any = None) -
     >>> plot.sites(choose_sites([0, 0], [178, -176], 1)).get_title()
     '1 site: 334 km on average, 95% within 334 km'
     """
-    lines, k = found.summary(names), len(found.sites)
+    k = len(found.sites)
     everything = np.vstack([found.places, found.sites])
     project, regional = _projection(everything)
     points = project(everything)
@@ -71,7 +71,7 @@ def sites(found: Sites, names: Sequence[Any] | None = None, *, ax: Any = None) -
     if regional:
         _draw_scale(ax, low, high)
     if k <= _MOST_IN_LEGEND:
-        _draw_legend(ax, lines, paints)
+        _draw_legend(ax, found.summary(names), paints)
     ax.set_title(
         f"{k} site{'s' * (k > 1)}: {_km(found.mean_km)} on average, 95% within {_km(found.p95_km)}"
     )

@@ -62,7 +62,8 @@ def _principal_view(X: Any, dims: int) -> View:
     exponent = math.frexp(max(X.max(), -X.min()))[1]
     unit = 2.0 ** (exponent - 1) if abs(exponent) > 300 else 1.0  # lest squares overflow
     X = X if unit == 1 else X / unit
-    found = principal_components(X[some_rows(X.shape[0], _FITTED_ROWS)], dims)
+    fitted = X if X.shape[0] <= _FITTED_ROWS else X[some_rows(X.shape[0], _FITTED_ROWS)]
+    found = principal_components(fitted, dims)
     missing = dims - len(found.axes)  # where there are fewer rows than axes
     found = found._replace(axes=np.pad(found.axes, ((0, missing), (0, 0))))
     shares = np.pad(found.variances, (0, missing)) / (found.total_variance or 1)

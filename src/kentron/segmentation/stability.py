@@ -45,8 +45,11 @@ def measure_stability(
 
 def best_overlaps(labels: Indices, others: Indices, counts: Floats, k: int) -> Floats:
     """Each cluster's Jaccard index with the most like it among `others`. -1 is no cluster."""
-    width = int(others.max()) + 2
-    pairs = np.bincount((labels + 1) * width + others + 1, counts, (k + 1) * width)
-    shared = pairs.reshape(k + 1, width)
-    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    return (shared / np.maximum(either, 1))[1:, 1:].max(axis=1, initial=0)
+    width, labels, others = int(others.max()) + 2, labels + 1, others + 1
+    # Only the pairs that occur, since a table of all takes gigabytes at the most clusters.
+    pairs, places = np.unique(labels * width + others, return_inverse=True)
+    shared, (ours, theirs) = np.bincount(places, counts), np.divmod(pairs, width)
+    either = np.bincount(labels, counts)[ours] + np.bincount(others, counts)[theirs] - shared
+    best = np.zeros(k + 1)
+    np.maximum.at(best, ours, (theirs > 0) * shared / np.maximum(either, 1))
+    return best[1:]
