@@ -12,6 +12,8 @@ MODULES = (
     "variants",
     "selection",
     "tables",
+    "jobs",
+    "pictures",
     "large_files",
     "drivers",
     "methods",

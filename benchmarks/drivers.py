@@ -10,6 +10,7 @@ from scipy import optimize, sparse
 from sklearn import cluster
 from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.pairwise import rbf_kernel
 
 from benchmarks.harness import cases, heading, ms, public, race, row, summarize
 from kentron import ISODATA, KernelKMeans, KMeans, MiniBatchKMeans, choose_sites
@@ -79,11 +80,28 @@ def kernel():
     scores = (f"{adjusted_rand_score(truth, model.labels_):.2f}" for model in found.values())
     row("5,000", *map(ms, seconds.values()), f"{seconds['theirs'] / seconds['ours']:.0f}x", *scores)
 
+    columns = "Kentron", "tslearn", "Inertia / its", "With ten starts", "Inertia / that"
+    heading("KernelKMeans on few rows, with the same kernel", "Data", *columns)
+    for name, X, k in cases([(300, 5, 4), (500, 200, 12), (1000, 50, 8)]):
+        ours = KernelKMeans(k, random_state=0).fit(X)
+        options = {"kernel": "rbf", "kernel_params": {"gamma": ours.gamma_}, "random_state": 0}
+        models = ours, Peer(k, **options), Peer(k, n_init=10, **options)
+        seconds, _ = race({at: partial(model.fit, X) for at, model in enumerate(models)}, rounds=2)
+        gram = rbf_kernel(X, gamma=ours.gamma_)
+        least, one, ten = (kernel_inertia(gram, model.labels_) for model in models)
+        quick, slow, slower = map(ms, seconds.values())
+        row(name, quick, slow, f"{least / one:.3f}", slower, f"{least / ten:.3f}")
+
     heading("KernelKMeans, a million rows", "Kernel", "Time", "Peak memory", "ARI")
     for name in ("rbf", "neighbors") if sys.platform == "linux" else ():
         printed = subprocess.check_output([sys.executable, "-c", MILLION.format(kernel=name)])
         elapsed, peak, score = map(float, printed.split())
         row(name, ms(elapsed), f"{peak / 1024:.0f} MiB", f"{score:.3f}")
+
+
+def kernel_inertia(gram, labels):
+    members = labels[:, None] == np.unique(labels)
+    return gram.trace() - ((members.T @ gram @ members).diagonal() / members.sum(axis=0)).sum()
 
 
 def isodata():

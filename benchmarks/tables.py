@@ -1,5 +1,7 @@
 """The command, from a new process to its last file, against the usual scripts."""
 
+import compileall
+import importlib.resources
 import os
 import subprocess
 import sys
@@ -96,6 +98,8 @@ def watch(command, folder, **options):
 
 def measure(commands, folder, rounds):
     """Each command's quickest run. They take turns."""
+    # Pip compiled the peers' modules, but leaves those of an editable install to each run.
+    compileall.compile_dir(importlib.resources.files("kentron"), quiet=1)
     runs = [[watch(command, folder) for command in commands] for _ in range(rounds)]
     if any(usage.status for turn in runs for usage in turn):
         raise RuntimeError(f"One of these failed: {commands}")
