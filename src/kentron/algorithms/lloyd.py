@@ -9,7 +9,7 @@ from kentron.backends.points import Array, Points, Totals
 from kentron.kernels.assignment import Assignment
 from kentron.kernels.dense import squared_gap
 from kentron.kernels.jit import kernel, portable
-from kentron.kernels.memory import empty, uncounted, zeros
+from kentron.kernels.memory import empty, zeros
 from kentron.kernels.simd import add_freely, item
 
 # Why a run ended.
@@ -55,7 +55,7 @@ def lloyd(points: Points, centers: Array, stop: Stop, watch: Watch) -> Run:
 @kernel
 def lloyd_in_memory(points: Assignment, centers: Array, stop: Stop) -> Run:
     """The same loop in one compiled call. On small data, Python's part of a step is the larger."""
-    return lloyd(uncounted(points), centers, stop, unwatched)
+    return lloyd(points, centers, stop, unwatched)
 
 
 @portable

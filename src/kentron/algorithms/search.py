@@ -23,7 +23,6 @@ from kentron.backends.points import Array, Totals
 from kentron.kernels.assignment import new_assignment
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inner, kernel, portable
-from kentron.kernels.memory import uncounted
 from kentron.kernels.tally import new_totals
 
 LEAST_GAIN = 1e-4
@@ -114,7 +113,6 @@ def _breed(
 def _search(
     data: Data, centers: Array, k: int, deepest: int, effort: Effort, steps: float, dice: Array
 ) -> Found:
-    data = uncounted(data)
     best, least, tol, variance = new_totals(0, 0, 0), np.inf, _CALM / k, 0.0
     depth = rounds = 0
     while True:

@@ -177,8 +177,8 @@ def invalid(name: str, value: Any, wanted: str) -> ValueError:
 class _Blank(np.random.bit_generator.ISeedSequence):
     """`RandomState(seed)` first draws a state that it throws away, at a tenth of a small fit."""
 
-    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
-        return np.zeros(n_words, dtype)
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return [0] * n_words  # read one by one, which is slow from an array
 
 
 def as_random_state(seed: Any) -> np.random.RandomState:

@@ -12,6 +12,7 @@ from kentron.kernels.simd import item
 from kentron.kernels.sparse import Csr
 
 MAX_BLOCK = 4096
+ROWS_AHEAD = 16  # how early to prefetch
 
 
 def block_size(n_rows: int, n_values: int) -> int:

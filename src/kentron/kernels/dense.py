@@ -20,6 +20,7 @@ from kentron.kernels.simd import (
     item,
     load,
     prefetch,
+    quick_total,
     splat,
     store,
     total,
@@ -71,12 +72,19 @@ class Dense(NamedTuple):
         The sums must be padded to a multiple of eight.
         """
         X, d, squares = self.values, self.n_columns, splat(0.0, 8)
+        if d < 4:
+            squared = 0.0
+            for j in range(d):
+                one = np.float64(decode(item(X, row * d + j))) - decode(item(X, anchor * d + j))
+                sums[np.uintp(at + j)] += one * weight
+                squared += one * one
+            return squared
         for j in range(0, d, 8):
             x, a = load_runs(X, (row * d,), j, d, 8), load_runs(X, (anchor * d,), j, d, 8)
             step = widen(x) - widen(a)
             store(sums, at + j, load(sums, at + j, 8) + step * weight)
-            squares = squares + step * step
-        return total(squares)
+            squares = fma(step, step, squares)
+        return quick_total(squares)
 
     @portable
     def single_targets(self, crew: Crew, centers: Array) -> Any:
@@ -162,10 +170,9 @@ class Dense(NamedTuple):
         prefetch(self.values, row * d + d - 1)
 
     @inline
-    def prefetch_ahead(self, row: int) -> None:
-        """For a loop over the rows in order, which outruns the processor's own prefetch."""
-        if self.n_columns >= 16 and self.outruns_cache():
-            self.prefetch_row(row + 16)
+    def outruns_prefetch(self) -> bool:
+        """Whether a loop over the rows in order outruns the processor's own prefetch."""
+        return self.n_columns >= 16 and self.outruns_cache()
 
     @inline
     def pack(self, batch: Batch, tile: Array) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kentron.kernels.crew import share
-from kentron.kernels.data import Data
+from kentron.kernels.data import ROWS_AHEAD, Data
 from kentron.kernels.jit import inner, kernel, portable
 from kentron.kernels.memory import Array, empty, flatten, private
 from kentron.kernels.simd import EXACT_LANES, item, load, sqrt, store
@@ -35,9 +35,10 @@ def _measure_block(
     block: int, seat: int, data: Data, labels: Array, targets: Any, distances: Array, costs: Array
 ) -> None:
     start, stop = data.span(block)
-    cost = 0.0
+    cost, prefetched = 0.0, stop - ROWS_AHEAD if data.rows.outruns_prefetch() else 0
     for row in range(start, stop):
-        data.rows.prefetch_ahead(row)
+        if row < prefetched:
+            data.rows.prefetch_row(row + ROWS_AHEAD)
         squared = data.rows.squared_distance(row, targets, item(labels, row))
         distances[np.uintp(row)] = squared
         cost += data.weight(row) * squared

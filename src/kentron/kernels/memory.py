@@ -11,7 +11,6 @@ from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 from kentron.kernels.jit import portable
-from kentron.kernels.pipeline import owners
 
 Array = NDArray[Any]
 _CACHE_LINE = 64
@@ -104,22 +103,6 @@ def borrow(_: Any, array: Any, dtype: Any) -> Any:
         return _wrap(context, builder, kind, whole.data, [whole.nitems], None)
 
     return kind(array, dtype), build
-
-
-@intrinsic
-def uncounted(_: Any, record: Any) -> Any:
-    """A kernel's argument, with arrays whose references need no counting: the caller holds them.
-
-    Each count is an atomic instruction, and those would be a third of a step on a few rows.
-    """
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        value = values[0]
-        for kind, path in owners(record):
-            value = builder.insert_value(value, context.get_constant_null(kind), path)
-        return value
-
-    return record(record), build
 
 
 @intrinsic

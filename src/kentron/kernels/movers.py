@@ -60,8 +60,9 @@ class Movers(NamedTuple):
 def find_movers(data: Data, known: Array, centers: Array, allowed: bool) -> Movers:
     """`known` are the centers of the last step, whose labels and margins must be at hand."""
     k, d = centers.shape
+    k = k if allowed and k > _FEWEST_STILL else 0
     numbers, moved, count = empty(k, np.intp), empty(k, np.uint8), 0
-    for center in range(k if allowed and k > _FEWEST_STILL else 0):
+    for center in range(k):
         differs = False
         for j in range(d):
             differs |= known[center, j] != centers[center, j]

@@ -22,6 +22,38 @@ from kentron.kernels import interrupts
 
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
+# Numba counts references with atomic instructions, which would be a tenth of a small fit. Ours need
+# none: each call wraps its arguments anew, and helper threads run only code that counts nothing.
+_PLAIN_COUNTS = """
+declare void @NRT_MemInfo_call_dtor(ptr)
+
+define internal void @count(ptr %owner, i64 %change) alwaysinline {
+  %none = icmp eq ptr %owner, null
+  br i1 %none, label %done, label %add
+add:
+  %old = load i64, ptr %owner
+  %new = add i64 %old, %change
+  store i64 %new, ptr %owner
+  %last = icmp eq i64 %new, 0
+  br i1 %last, label %free, label %done
+free:
+  call void @NRT_MemInfo_call_dtor(ptr %owner)
+  br label %done
+done:
+  ret void
+}
+
+define void @NRT_incref(ptr %owner) noinline {
+  call void @count(ptr %owner, i64 1)
+  ret void
+}
+
+define void @NRT_decref(ptr %owner) noinline {
+  call void @count(ptr %owner, i64 -1)
+  ret void
+}
+"""
+
 
 class _RecordModel(models.TupleModel):
     """A named tuple of ours. Numba would take it apart, array by array, at every call and copy."""
@@ -38,17 +70,17 @@ class _RecordModel(models.TupleModel):
     def traverse(self, builder: Any) -> list[Any]:
         """Straight to the references that need counting."""
         return [
-            (kind, partial(builder.extract_value, idx=path)) for kind, path in owners(self.fe_type)
+            (kind, partial(builder.extract_value, idx=path)) for kind, path in _owners(self.fe_type)
         ]
 
 
-def owners(kind: Any, *path: int) -> Iterator[tuple[Any, list[int]]]:
+def _owners(kind: Any, *path: int) -> Iterator[tuple[Any, list[int]]]:
     """The counted references in a value: the type of each, and the path to it."""
     if isinstance(kind, types.Array):
         yield types.MemInfoPointer(kind.dtype), [*path, 0]
     elif isinstance(kind, types.BaseTuple):
         for place, member in enumerate(kind):
-            yield from owners(member, *path, place)
+            yield from _owners(member, *path, place)
 
 
 def _model_named_tuple(manager: Any, kind: Any) -> Any:
@@ -92,6 +124,7 @@ class _KernelLibrary(_Library):
         }
         for part in parts:
             self._final_module.link_in(part._final_module, preserve=True)
+        self._final_module.link_in(binding.parse_assembly(_PLAIN_COUNTS))
         for function in self._final_module.functions:
             if not function.is_declaration and function.name not in own:
                 function.linkage = "internal"

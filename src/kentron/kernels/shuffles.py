@@ -42,6 +42,20 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
 
 
 @intrinsic
+def look_up(_: Any, table: Any, places: Any) -> Any:
+    """As `gather`, from the lanes of a vector. It is one instruction if that fits a register."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = context.get_value_type(signature.return_type)(None)
+        for lane in map(INT32, range(places.width)):
+            found = builder.extract_element(values[0], builder.extract_element(values[1], lane))
+            lanes = builder.insert_element(lanes, found, lane)
+        return lanes
+
+    return Vector(table.dtype, places.width)(table, places), build
+
+
+@intrinsic
 def store_picked(_: Any, array: Any, offset: Any, vector: Any, mask: Any) -> Any:
     """Write the lanes that `mask` picks, side by side. It may spoil a whole vector's length."""
     # LLVM's portable `vector.compress` crashes on a vector that fills two registers.

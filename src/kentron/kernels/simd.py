@@ -212,14 +212,15 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.int64), build
 
 
-def _fold(combine: Callable[..., Any], n_runs: int = 1) -> Any:
-    """One number from each run of lanes, neighbors first, which is also NumPy's order for a sum."""
+def _fold(combine: Callable[..., Any], n_runs: int = 1, neighbors_first: bool = False) -> Any:
+    """One number from each of `n_runs` runs of lanes. It is quickest to combine their halves."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = values[0]
         while (width := lanes.type.count) > n_runs:
-            halves = (shuffle(builder, lanes, lanes, range(odd, width, 2)) for odd in (0, 1))
-            lanes = combine(builder, *halves)
+            gap = 1 if neighbors_first else width // n_runs // 2
+            sides = ([at for at in range(width) if at & gap == side] for side in (0, gap))
+            lanes = combine(builder, *(shuffle(builder, lanes, lanes, side) for side in sides))
         return lanes if n_runs > 1 else builder.extract_element(lanes, INT32(0))
 
     def fold(_: Any, vector: Any) -> Any:
@@ -228,5 +229,6 @@ def _fold(combine: Callable[..., Any], n_runs: int = 1) -> Any:
     return intrinsic(fold)
 
 
-total, smallest, largest = _fold(ir.IRBuilder.fadd), _fold(_minimum), _fold(_maximum)
-four_totals = _fold(ir.IRBuilder.fadd, 4)
+total = _fold(ir.IRBuilder.fadd, neighbors_first=True)  # in NumPy's order
+quick_total, four_totals = _fold(ir.IRBuilder.fadd), _fold(ir.IRBuilder.fadd, 4)
+smallest, largest = _fold(_minimum), _fold(_maximum)

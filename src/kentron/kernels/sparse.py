@@ -7,7 +7,7 @@ import numpy as np
 from kentron.kernels.coarse import Coarse
 from kentron.kernels.crew import Crew, share_range
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, flatten, stack, zeros
+from kentron.kernels.memory import Array, empty, flatten, per_cache_line, stack, zeros
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
 from kentron.kernels.shuffles import gather
 from kentron.kernels.simd import (
@@ -44,6 +44,10 @@ class Csr(NamedTuple):
     scale: float
 
     @inline
+    def entries(self, row: int) -> tuple[int, int]:
+        return int(np.intp(item(self.starts, row))), int(np.intp(item(self.starts, row + 1)))
+
+    @inline
     def copy_row(self, row: int, out: Array, to: int) -> None:
         for j in range(self.n_columns):
             out[to, j] = 0
@@ -58,29 +62,29 @@ class Csr(NamedTuple):
     def spare_size(self) -> int:
         return self.n_columns
 
-    @inner
+    @inline
     def add_difference(
         self, row: int, anchor: int, weight: float, sums: Array, at: int, spare: Array
     ) -> float:
         """An anchor of -1 is the origin."""
         squared, columns = 0.0, self.columns
         if anchor < 0:
-            for p in range(self.starts[row], self.starts[row + 1]):
+            for p in range(*self.entries(row)):
                 value = np.float64(item(self.values, p))
                 sums[np.uintp(at + item(columns, p))] += value * weight
                 squared += value * value
             return squared
         # Through a dense copy of the anchor: a merge of the two would wait on each comparison.
-        for p in range(self.starts[row], self.starts[row + 1]):
+        for p in range(*self.entries(row)):
             spare[np.uintp(item(columns, p))] = 0
-        for q in range(self.starts[anchor], self.starts[anchor + 1]):
+        for q in range(*self.entries(anchor)):
             spare[np.uintp(item(columns, q))] = item(self.values, q)
-        for p in range(self.starts[row], self.starts[row + 1]):
+        for p in range(*self.entries(row)):
             column = np.intp(item(columns, p))
             step, spare[np.uintp(column)] = item(self.values, p) - item(spare, column), 0
             sums[np.uintp(at + column)] += step * weight
             squared += step * step
-        for q in range(self.starts[anchor], self.starts[anchor + 1]):
+        for q in range(*self.entries(anchor)):
             column = np.intp(item(columns, q))
             sums[np.uintp(at + column)] -= item(spare, column) * weight
             squared += item(spare, column) * item(spare, column)
@@ -96,7 +100,7 @@ class Csr(NamedTuple):
         by_column = empty((self.n_columns, len(centers) + 7 & -8), np.float64)
         return Targets(centers, _transpose(crew, centers, 1.0, by_column), by_column)
 
-    @inner
+    @inline
     def squared_distance(self, row: int, targets: Targets, center: int) -> float:
         """Differences where the row has entries, plus the center's length everywhere else.
 
@@ -104,7 +108,7 @@ class Csr(NamedTuple):
         """
         centers, lengths, _ = targets
         squared = high = low = 0.0
-        for p in range(self.starts[row], self.starts[row + 1]):
+        for p in range(*self.entries(row)):
             coordinate = item(centers, center * self.n_columns + item(self.columns, p))
             step = item(self.values, p) - coordinate
             squared += step * step
@@ -121,11 +125,12 @@ class Csr(NamedTuple):
         centers, lengths, by_column = targets
         width, found = by_column.shape[1], stack(8, np.float64)
         for lane in range(EXACT_LANES):
-            row = min(start + lane, self.n_rows - 1)
+            begin, end = self.entries(min(start + lane, self.n_rows - 1))
+            self.prefetch_row(min(start + lane + 4, self.n_rows - 1))
             for first in range(0, width, 8):
                 squared = high = low = splat(0.0, 8)
-                for p in range(self.starts[row], self.starts[row + 1]):
-                    self.prefetch_line(by_column, p, first)
+                for p in range(begin, end):
+                    prefetch(by_column, item(self.columns, p + self.lead(end)) * width + first)
                     coordinates = load(by_column, item(self.columns, p) * width + first, 8)
                     step = coordinates - item(self.values, p)
                     squared = squared + step * step
@@ -159,18 +164,19 @@ class Csr(NamedTuple):
 
     @inline
     def prefetch_row(self, row: int) -> None:
-        prefetch(self.values, self.starts[row])
-        prefetch(self.columns, self.starts[row])
+        begin, end = self.entries(row)
+        for p in range(begin, end, per_cache_line(self.values)):
+            prefetch(self.values, p)
+            prefetch(self.columns, p)
 
     @inline
-    def prefetch_line(self, table: Array, p: int, first: int) -> None:
-        """Of `table[column, center]`, for an entry some way after entry `p`."""
-        column = item(self.columns, min(p + 24, len(self.values) - 1))
-        prefetch(table, column * table.shape[1] + first)
+    def lead(self, end: int) -> int:
+        """How far ahead of the entries up to `end` to fetch their lines of a table."""
+        return min(24, len(self.values) - end)
 
     @inline
-    def prefetch_ahead(self, row: int) -> None:
-        pass
+    def outruns_prefetch(self) -> bool:
+        return True
 
     @inline
     def score(self, batch: Batch, both_panels: Any, space: Any, coarse: bool) -> tuple[Any, Any]:
@@ -178,6 +184,7 @@ class Csr(NamedTuple):
         lengths, found = stack(LANES, np.float32), stack(_TWO_PANELS, np.float32)
         for lane in range(batch.count_rows()):
             row = batch.row(lane)
+            self.prefetch_row(batch.row(lane + 4))
             for first in range(0, batch.k, _TWO_PANELS):
                 if batch.k - first > _PANEL:
                     lengths[lane] = _score_two_panels(self, row, panels, first, found)
@@ -195,17 +202,20 @@ def _row_scorer(n_centers: int) -> Any:
 
         Two entries go at a time, so that neither addition waits for the other.
         """
-        width, begin, end = panels.shape[1], rows.starts[row], rows.starts[row + 1]
+        width, (begin, end) = panels.shape[1], rows.entries(row)
         even = load(panels, rows.n_columns * width + first, n_centers)
-        odd, length = splat(np.float32(0), n_centers), np.float32(0)
+        odd, length, lead = splat(np.float32(0), n_centers), np.float32(0), rows.lead(end)
+        if (end - begin) % 2:
+            a = np.float32(item(rows.values, begin) * rows.scale)
+            odd = load(panels, item(rows.columns, begin) * width + first, n_centers) * a
+            begin, length = begin + 1, a * a
         for p in range(begin, end, 2):
-            q = min(p + 1, end - 1)
+            prefetch(panels, item(rows.columns, p + lead) * width + first)
+            prefetch(panels, item(rows.columns, p + lead + 1) * width + first)
             a = np.float32(item(rows.values, p) * rows.scale)
-            b = np.float32(item(rows.values, q) * rows.scale) if q > p else np.float32(0)
-            rows.prefetch_line(panels, p, first)
-            rows.prefetch_line(panels, p + 1, first)
+            b = np.float32(item(rows.values, p + 1) * rows.scale)
             even = fma(load(panels, item(rows.columns, p) * width + first, n_centers), a, even)
-            odd = fma(load(panels, item(rows.columns, q) * width + first, n_centers), b, odd)
+            odd = fma(load(panels, item(rows.columns, p + 1) * width + first, n_centers), b, odd)
             length += a * a + b * b
         store(found, 0, even + odd)
         return length

@@ -17,9 +17,10 @@ from kentron.kernels.memory import Array, empty, stack, zeros
 from kentron.kernels.movers import Movers, find_movers
 from kentron.kernels.scan import Scan, find_nearest, new_scan, scan_space
 from kentron.kernels.screen import Batch, pad_due
-from kentron.kernels.shuffles import count_bits, gather, store_picked
+from kentron.kernels.shuffles import count_bits, gather, load_runs, look_up, store_picked
 from kentron.kernels.simd import COLUMN_LANES, LANES, bits, item, load, lowest_bit, splat, store
 
+_ALL_LANES = -1 if LANES == 64 else 2**LANES - 1
 _DUE_SIZE = MAX_BLOCK + 2 * LANES
 # Each update rounds a margin, so it is pushed down by more than rounding could push it up.
 _DOWN = np.float32(1 - 2.0**-22)
@@ -155,11 +156,20 @@ def _write_back(
 ) -> int:
     """Return the block's new number of moves."""
     labels, margins, old = labeling.labels, labeling.margins, stack(LANES, np.uint32)
-    for lane in range(LANES):
-        row = batch.row(lane)
-        old[lane] = item(labels, row)
+    first = batch.row(0)
+    if batch.row(LANES - 1) == first + LANES - 1 and in_use == _ALL_LANES:
+        store(old, 0, load(labels, first, LANES))
+        store(labels, first, load(new, 0, LANES))
         if len(margins) > 0:
-            margins[np.uintp(row)] = new_margins[lane]
+            store(margins, first, load(new_margins, 0, LANES))
+        if not record:
+            return n_moves
+    else:
+        for lane in range(LANES):
+            row = batch.row(lane)
+            old[lane] = item(labels, row)
+            if len(margins) > 0:
+                margins[np.uintp(row)] = new_margins[lane]
     moved = in_use & ~bits(load(old, 0, LANES) == load(new, 0, LANES))
     while moved != 0:
         lane, moved = lowest_bit(moved), moved & moved - 1
@@ -193,8 +203,10 @@ def _list_due(
             due[offset] = offset
         return stop - start
     n_due, whole = 0, (stop - start) & -COLUMN_LANES
+    few = load_runs(shrink, (0,), 0, len(shrink), COLUMN_LANES)
     for offset in range(0, whole, COLUMN_LANES):
-        losses = gather(shrink, load(labels, start + offset, COLUMN_LANES))
+        own = load(labels, start + offset, COLUMN_LANES)
+        losses = look_up(few, own) if len(shrink) <= COLUMN_LANES else gather(shrink, own)
         left = load(margins, start + offset, COLUMN_LANES) * _DOWN - losses
         store(margins, start + offset, left)
         spent = ~(splat(np.float32(0), COLUMN_LANES) < left)

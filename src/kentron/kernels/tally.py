@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.kernels.crew import share, share_range
-from kentron.kernels.data import Data
+from kentron.kernels.data import ROWS_AHEAD, Data
 from kentron.kernels.jit import inline, inner, kernel, portable
 from kentron.kernels.memory import Array, empty, flatten, private, stack, zeros
 from kentron.kernels.simd import add_freely, item, load, store
@@ -23,7 +23,6 @@ from kentron.kernels.sweep import Labeling
 _WORN = 2.0**10
 _MAX_PARTS = 64
 _CACHED_SUMS = 2**15  # about as many as stay near one core
-_AHEAD = 16
 NO_ANCHOR = -1
 # The tail of a line of sums: the weighted squared differences, the weights, and the rows.
 _SQUARES, _WEIGHT, _COUNT = -8, -7, -6
@@ -155,13 +154,13 @@ def _book_part(
     if afresh or part > 0:
         _clear(sums, low * width, high * width)
     books = (ledger.anchors, sums, width, spares[seat])
+    prefetched = len(labels) - ROWS_AHEAD if data.rows.outruns_prefetch() else 0
     for block in range(data.n_blocks * part // n_parts, data.n_blocks * (part + 1) // n_parts):
         start, stop = data.span(block)
         if afresh:
             for row in range(start, stop):
-                ahead = min(row + _AHEAD, len(labels) - 1)
-                if low <= item(labels, ahead) < high:
-                    data.rows.prefetch_ahead(row)
+                if row < prefetched and low <= item(labels, row + ROWS_AHEAD) < high:
+                    data.rows.prefetch_row(row + ROWS_AHEAD)
                 if low <= item(labels, row) < high:
                     _book(data, row, int(item(labels, row)), 1, books)
         else:
