@@ -7,7 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from kentron.backends.checks import as_centers, check_centers_shape, check_count, invalid, is_sparse
+from kentron.backends.checks import (
+    check_centers,
+    check_centers_shape,
+    check_count,
+    invalid,
+    is_sparse,
+)
 from kentron.backends.points import Array
 from kentron.backends.rows import Rows
 
@@ -33,8 +39,9 @@ def open_fit(
     k, reach = check_count("n_clusters", n_clusters), 0.0
     count_starts(init, 1)
     if is_array(init):
-        init = as_centers(init, k, None, "initial centers")
-        reach = np.abs(init).max()
+        init, reach = check_centers(init, "initial centers")
+        check_centers_shape(init, k, None, "initial centers")
+        init = init.copy()
     rows = open_(X, sample_weight, n_clusters=growth * k, reach=reach, n_jobs=n_jobs)
     check_n_clusters(k, rows.shape[0])
     if isinstance(init, np.ndarray):
@@ -64,7 +71,7 @@ def check_n_clusters(n_clusters: int, n_rows: int) -> int:
 
 
 def check_amount(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+    if not isinstance(value, (float, Real)) or not 0 <= float(value) < math.inf:
         raise invalid(name, value, "a finite number of at least 0")
     return float(value)
 

@@ -18,6 +18,7 @@ from kentron.backends.checks import (
     as_centers,
     as_matrix,
     as_random_state,
+    check_centers,
     check_centers_shape,
     check_choice,
     check_count,
@@ -99,8 +100,8 @@ def prepare_anywhere(
 def _prepare(
     open_: Callable[..., Any], X: Any, centers: Any, sample_weight: Any, **options: Any
 ) -> tuple[Any, Array]:
-    centers = as_centers(centers, None, None, "centers")
-    rows = open_(X, sample_weight, n_clusters=len(centers), reach=np.abs(centers).max(), **options)
+    centers, reach = check_centers(centers, "centers")
+    rows = open_(X, sample_weight, n_clusters=len(centers), reach=reach, **options)
     check_centers_shape(centers, None, rows.shape[1], "centers")
     return rows, rows.inward(centers)
 

@@ -43,14 +43,15 @@ class Effort(NamedTuple):
     # The budget is in distances, not seconds, so that the result is the same on every machine.
     full_steps: int  # as many distances as these steps on all the rows would measure
     free_work: float  # and these multiply-adds, which let small data have its fill
+    kept_steps: int = 0  # of the budget, for the last passes
     breed: bool = False
 
 
 QUICK = Effort(0, passes=0, last_passes=0, sample=0, full_steps=20, free_work=1e10)
 AUTO = Effort(2, passes=0, last_passes=6, sample=8192, full_steps=20, free_work=1e10)
 THOROUGH = Effort(1, 3, last_passes=30, sample=65536, full_steps=1000, free_work=2e10, breed=True)
-_TINY = AUTO._replace(rounds=1)
-_WIDE = _TINY._replace(free_work=0.0)  # the first breaths find any group that was missed
+_WIDE = AUTO._replace(rounds=1, free_work=0.0)  # the first breaths find any group that was missed
+_TINY = _WIDE._replace(full_steps=50, kept_steps=20)
 EFFORTS = {"auto": AUTO, "thorough": THOROUGH, "off": None}
 
 
@@ -132,7 +133,7 @@ def _search(
                 best, least = totals, cost
             if depth == 0:
                 depth, rounds = deepest, rounds + 1
-            if rounds > effort.rounds or steps <= 0 or least == 0:
+            if rounds > effort.rounds or steps <= effort.kept_steps or least == 0:
                 break
         noise = _NOISE if rounds > 1 or effort.breed else 0.0
         if surplus > 0:

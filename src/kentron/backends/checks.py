@@ -14,9 +14,12 @@ from kentron.kernels.vector import HAS_HALF
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _NARROW_TYPES = (np.dtype(np.uint8), np.dtype(np.float16))[: 1 + HAS_HALF]
 _NARROW_SIZE = 2**22
+_WHOLE = (int, Integral)  # the first is far quicker to ask about
 
 
 def is_sparse(X: Any) -> bool:
+    if type(X) is np.ndarray:
+        return False
     sparse = sys.modules.get("scipy.sparse")  # slow to import, and whoever has a matrix has done so
     return sparse is not None and sparse.issparse(X)
 
@@ -36,14 +39,15 @@ def as_matrix(X: Any, name: str = "X", narrow: bool = False) -> Any:
 
     With `narrow`, a large array of uint8 or float16 keeps its type.
     """
-    if type(X) is not np.ndarray and not is_sparse(X):
+    sparse = is_sparse(X)
+    if type(X) is not np.ndarray and not sparse:
         refuse_elsewhere(X)
         X = np.asarray(to_host(X))
     check_shape(X.shape, name)
     if X.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold real numbers, but its type is {X.dtype}.")
     dtype = np.float32 if X.dtype.type is np.float32 else np.float64
-    if not is_sparse(X):
+    if not sparse:
         return _in_order(X, X.dtype if narrow and is_narrow(X) else dtype)
     X = X.tocsr().astype(dtype, copy=False)
     if X.nnz and not 0 <= X.indices[: X.nnz].min() <= X.indices[: X.nnz].max() < X.shape[1]:
@@ -139,28 +143,39 @@ def refuse_no_weight(heaviest: float) -> None:
 
 def as_centers(centers: Any, n_clusters: int | None, n_columns: int | None, name: str) -> Array:
     """A checked float64 copy."""
-    centers = centers.compute() if is_dask(centers) else to_host(centers)
-    centers = as_matrix(centers.toarray() if is_sparse(centers) else centers, name)
+    centers = check_centers(centers, name)[0]
     check_centers_shape(centers, n_clusters, n_columns, name)
-    refuse_non_finite(centers, name)
-    return centers.astype(np.float64)
+    return centers.copy()
+
+
+def check_centers(centers: Any, name: str) -> tuple[Array, float]:
+    """The centers as the kernels take them, which may be no copy, and their largest magnitude."""
+    if type(centers) is not np.ndarray:
+        centers = centers.compute() if is_dask(centers) else to_host(centers)
+        centers = centers.toarray() if is_sparse(centers) else centers
+    centers = as_matrix(centers, name)
+    reach = max(float(centers.max()), -float(centers.min()))
+    if not reach < np.inf:
+        refuse_non_finite(centers, name)
+    return centers.astype(np.float64, copy=not centers.flags.writeable), reach
 
 
 def check_centers_shape(
     centers: Array, n_clusters: int | None, n_columns: int | None, name: str
 ) -> None:
-    for length, wanted, what in zip(
-        centers.shape, (n_clusters, n_columns), ("clusters", "features of the data"), strict=True
-    ):
-        if wanted is not None and length != wanted:
-            raise ValueError(
-                f"The shape of the {name} {centers.shape} does not match the number of "
-                f"{what} {wanted}."
-            )
+    if n_clusters not in (None, len(centers)):
+        wanted = f"clusters {n_clusters}"
+    elif n_columns not in (None, centers.shape[1]):
+        wanted = f"features of the data {n_columns}"
+    else:
+        return
+    raise ValueError(
+        f"The shape of the {name} {centers.shape} does not match the number of {wanted}."
+    )
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
+    if not isinstance(value, _WHOLE) or int(value) < least:
         raise invalid(name, value, f"an integer of at least {least}")
     return int(value)
 
@@ -189,7 +204,7 @@ def as_random_state(seed: Any) -> np.random.RandomState:
         return seed
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
-    if isinstance(seed, Integral) and 0 <= int(seed) < 2**32:
+    if isinstance(seed, _WHOLE) and 0 <= int(seed) < 2**32:
         random = np.random.RandomState(np.random.MT19937(_Blank()))  # type: ignore[arg-type]
         random.seed(int(seed))
         return random

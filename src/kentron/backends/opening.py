@@ -36,7 +36,9 @@ def check_device(device: Any) -> None:
 
 
 def _names_a_card(device: Any) -> bool:
-    if device is not None and not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", str(device)):
+    if device is None:
+        return False
+    if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", str(device)):
         raise invalid("device", device, "None, 'cpu', 'cuda' or a numbered GPU such as 'cuda:1'")
     return str(device).startswith("cuda")
 

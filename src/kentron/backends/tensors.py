@@ -15,6 +15,8 @@ def is_tensor(X: Any) -> bool:
 
 def is_on_device(X: Any) -> bool:
     """Whether it is an array in an accelerator's memory."""
+    if type(X) is np.ndarray:
+        return False
     if is_tensor(X):
         return X.device.type != "cpu"
     return _exports(X) and X.__dlpack_device__()[0] not in _HOST_KINDS
