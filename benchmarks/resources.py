@@ -14,9 +14,9 @@ from benchmarks.harness import heading, mixture, ms, race, row
 from kentron import KMeans
 from kentron.kernels.byte_vectors import dot_bytes
 from kentron.kernels.memory import zeros
-from kentron.kernels.panels import PANEL, multiply_panel
+from kentron.kernels.panels import PANEL, Terms, multiply_panel
 from kentron.kernels.pipeline import KernelCompiler
-from kentron.kernels.simd import LANES, fma, item
+from kentron.kernels.simd import LANES, fma
 from kentron.kernels.vector import HAS_BYTE_DOT
 
 # The kernel's count of resident pages sees every allocator, but only in a process of its own.
@@ -88,7 +88,7 @@ def peak_rate(dtype, step, terms_per_word):
     def spin(panels):
         tile, scores = zeros(depth * LANES, dtype), zeros(len(panels) * PANEL * LANES, np.float32)
         for turn in range(repeats):
-            multiply_panel(tile, panels, turn & 1, item, step, scores)
+            multiply_panel(tile, Terms(panels), turn & 1, step, scores)
         return scores
 
     seconds = race({"peak": partial(spin, np.ones((2, depth + 1, PANEL), dtype))})[0]["peak"]

@@ -59,7 +59,7 @@ class LazyRows(Queries):
         self.shape = self._X.shape
 
     def inward(self, centers: Array) -> Array:
-        return centers  # each block has units of its own
+        return centers.copy()  # they are read later, and each block has units of its own
 
     def labels(self, centers: Array) -> Array:
         return self._map(_labels, centers, np.int32)

@@ -21,7 +21,7 @@ import numpy as np
 from kentron.kernels.byte_vectors import dot_bytes, put_byte
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, zeros
-from kentron.kernels.panels import PANEL, count_panels, multiply_panel
+from kentron.kernels.panels import PANEL, Terms, count_panels, multiply_panel
 from kentron.kernels.screen import REMOTE_SCORE, is_remote
 from kentron.kernels.simd import LANES, fma, item, largest, load, maximum, splat, sqrt, store, total
 from kentron.kernels.vector import HAS_BYTE_DOT
@@ -56,7 +56,7 @@ class Coarse(NamedTuple):
     @inline
     def score_panel(self, words: Array, units: Any, doubt: Any, panel: int, scores: Array) -> None:
         """Fill in L for six centers. `words` holds the rows' q, and `units` their a."""
-        multiply_panel(words, self.panels, panel, item, dot_bytes, scores)
+        multiply_panel(words, Terms(self.panels), panel, dot_bytes, scores)
         for center in range(panel * PANEL, (panel + 1) * PANEL):
             rest = fma(doubt, -self.radius(center), item(self.terms, 3 * center))
             product = load(scores, center * LANES, LANES) * units

@@ -8,7 +8,7 @@ from kentron.kernels.coarse import pays_for, round_centers, round_tile
 from kentron.kernels.crew import Crew, share_range
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, flatten, per_cache_line
-from kentron.kernels.panels import PANEL, count_panels, multiply_panel
+from kentron.kernels.panels import PANEL, Terms, count_panels, multiply_panel
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
 from kentron.kernels.shuffles import load_columns, load_runs
 from kentron.kernels.simd import (
@@ -30,6 +30,7 @@ from kentron.kernels.strips import (
     STRIP,
     count_additions,
     count_strips,
+    exact_strips_pay,
     measure_strips,
     put_center,
     score_strips,
@@ -112,7 +113,7 @@ class Dense(NamedTuple):
     @inner
     def batch_distances(self, batch: Batch, targets: Array, tile: Array, out: Array) -> None:
         d, k = self.n_columns, batch.k
-        if strips_pay(d, k):
+        if exact_strips_pay(d, k):
             measure_strips(self.values, batch, EXACT_LANES, targets, out)
             return
         _transpose(self, batch.start, batch.due, batch.first, EXACT_LANES, tile, _as_they_are)
@@ -209,7 +210,7 @@ class Dense(NamedTuple):
             if coarse:
                 rounded.score_panel(words, units, doubt, panel, scores)
             else:
-                multiply_panel(tile, fine, panel, item, fma, scores)
+                multiply_panel(tile, Terms(fine), panel, fma, scores)
         return lengths, doubt
 
 

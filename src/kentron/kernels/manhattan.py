@@ -13,7 +13,7 @@ from kentron.kernels.dense import Dense, run_of_rows
 from kentron.kernels.jit import inline, inner, kernel
 from kentron.kernels.manhattan_grid import new_grid
 from kentron.kernels.memory import Array, empty, private, stack, zeros
-from kentron.kernels.panels import PANEL, count_panels, multiply_panel
+from kentron.kernels.panels import PANEL, Terms, count_panels, multiply_panel
 from kentron.kernels.shuffles import count_bits
 from kentron.kernels.simd import (
     LANES,
@@ -86,7 +86,7 @@ def _label_block(
                 if coarse:
                     grid.score_panel(words[seat], panel, scores)
                 else:
-                    multiply_panel(tile, panels, panel, item, _add_larger, scores)
+                    multiply_panel(tile, Terms(panels), panel, _add_larger, scores)
             least, second = _rank(scores, k, new)
             limit = least + (doubt if coarse else (reach + least) * error + _UNDERFLOW)
             unsure = moved & ~bits(limit < second)

@@ -14,7 +14,7 @@ from kentron.kernels.byte_vectors import dot_bytes, put_byte
 from kentron.kernels.coarse import ROUNDER
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, zeros
-from kentron.kernels.panels import PANEL, multiply_panel
+from kentron.kernels.panels import PANEL, Terms, multiply_panel
 from kentron.kernels.simd import LANES, fma, item, load, maximum, minimum, splat, store
 from kentron.kernels.vector import call_llvm, lanewise
 
@@ -49,7 +49,7 @@ class Grid(NamedTuple):
 
     @inline
     def score_panel(self, words: Array, panel: int, scores: Array) -> None:
-        multiply_panel(words, self.panels, panel, item, _add_larger, scores)
+        multiply_panel(words, Terms(self.panels), panel, _add_larger, scores)
 
 
 @portable

@@ -4,7 +4,7 @@ A vector holds a strip of columns from each of four rows, and its lanes are adde
 That also makes each sum shorter, and so its rounding bound tighter.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,13 @@ STRIP, _EXACT_STRIP = LANES // 4, EXACT_LANES // 4
 @inline
 def strips_pay(n_columns: int, k: int) -> bool:
     """Whether the transposition saved outweighs adding up the lanes for each center."""
-    return n_columns >= 32 + 4 * k
+    return n_columns >= 32 + 6 * k
+
+
+@inline
+def exact_strips_pay(n_columns: int, k: int) -> bool:
+    """In float64 each row is read again for each two centers."""
+    return n_columns >= max(48, 64 * (k - 5))
 
 
 @inline
@@ -60,23 +66,41 @@ def put_center(rows: Any, centers: Array, center: int, panels: Array) -> float:
     return total(squares)
 
 
+class _Strips(NamedTuple):
+    """`Terms` with a strip for each center. The next rows arrive `pace` columns to a line."""
+
+    panels: Array
+    X: Array
+    ahead: tuple[int, ...]
+    column: int
+    pace: int
+
+    @inline
+    def read(self, at: int) -> Any:
+        return load(self.panels, at * STRIP, STRIP)
+
+    @inline
+    def look_ahead(self, line: int) -> None:
+        _prefetch(self.X, self.ahead, self.column + line * self.pace)
+
+
 @inner
 def score_strips(rows: Any, batch: Batch, panels: Array, tile: Array, scores: Array) -> Any:
     """As `Dense.score`, but only for the lanes that the batch fills."""
     X, d, lengths = rows.values, rows.n_columns, stack(LANES, np.float32)
-    sums = tile[count_strips(d) * LANES :]
+    sums, pace = tile[count_strips(d) * LANES :], (STRIP + len(panels) - 1) // len(panels)
     for lane in range(0, batch.count_rows(), 4):
         starts, ahead = _starts(X, batch, lane), _starts(X, batch, lane + 4)
         squares = splat(np.float32(0), LANES)
         for j in range(0, d, STRIP):
-            _prefetch(X, ahead, j)
             x = decode(load_runs(X, starts, j, d, STRIP))
             store(tile, 4 * j, (x - load_runs(rows.origin, (0,), j, d, STRIP)) * rows.scale)
             y = load(tile, 4 * j, LANES)
             squares = fma(y, y, squares)
         store(lengths, lane, four_totals(squares))
         for panel in range(len(panels)):
-            multiply_panel(tile, panels, panel, _read_strip, fma, sums)
+            terms = _Strips(panels, X, ahead, panel * count_strips(d) * pace, pace)
+            multiply_panel(tile, terms, panel, fma, sums)
         for center in range(batch.k):
             store(scores, center * LANES + lane, four_totals(load(sums, center * LANES, LANES)))
     return batch.pad(lengths, scores)
@@ -100,11 +124,6 @@ def measure_strips(X: Array, batch: Batch, n_lanes: int, targets: Array, out: Ar
                 to_first, to_second = fma(a, a, to_first), fma(b, b, to_second)
             store(out, first * EXACT_LANES + lane, four_totals(to_first))
             store(out, second * EXACT_LANES + lane, four_totals(to_second))
-
-
-@inline
-def _read_strip(panels: Array, at: int) -> Any:
-    return load(panels, at * STRIP, STRIP)
 
 
 @inline
