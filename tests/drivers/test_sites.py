@@ -85,6 +85,16 @@ def test_a_free_site_is_the_median_of_its_places(region):
     assert_array_equal(sites.predict(*places.T, found.sites).labels, found.labels)
 
 
+@pytest.mark.parametrize(("n", "k"), [(150, 40), (600, 3)])
+def test_free_sites_are_no_worse_than_those_among_the_places(n, k):
+    for seed in range(4):
+        places, weights = scattered(n, *REGIONS["date line"], seed)
+        free, bound = (
+            choose_sites(*places.T, k, weights=weights, candidates=c) for c in (None, "rows")
+        )
+        assert free.mean_km <= bound.mean_km * (1 + 1e-12)
+
+
 def test_the_date_line_and_the_poles():
     assert_allclose(choose_sites([0, 0], [178, -176], 1).sites, [[0, -179]], atol=1e-9)
     assert_allclose(choose_sites([-80] * 3, [0, 120, 240], 1).sites[0, 0], -90)

@@ -1,8 +1,8 @@
 """The least weighted sum of great-circle distances, on unit vectors of positive weight.
 
 Among candidates this is the p-median problem: start from k-means, swap sites, and solve small
-neighborhoods afresh. Sites that may lie anywhere start from the best such plans among a sample of
-the places, and then go to their medians in Lloyd's loop (Cooper's method).
+neighborhoods afresh. Sites that may lie anywhere start from the best such plans among the places
+themselves, and then go to their medians in Lloyd's loop (Cooper's method).
 """
 
 from typing import Any, NamedTuple
@@ -21,10 +21,9 @@ from kentron.kernels.sites import toward_medians
 from kentron.kernels.swaps import BATCH, swap_sites
 
 _LEAST_SAMPLE, _SAMPLE_PER_SITE = 4096, 24
-_LEAST_SPOTS, _SPOTS_PER_SITE = 256, 40
 _NEIGHBORHOOD = 8  # the sites that are placed afresh together
 _PATIENCE = 60  # fruitless attempts, and two more for each site
-_ENOUGH_RETURNS = 3  # attempts that end at the best plan again, and one more for each site
+_ENOUGH_RETURNS = 8  # to the best plan, by attempts that place all the sites afresh
 _SEARCH_WORK, _SHORTLIST_WORK = 200_000_000, 50_000_000  # distances
 _MOST_PASSES, _MOST_SHORTLISTS = 8, 8
 _PLANS_TO_FREE = 12
@@ -42,10 +41,10 @@ def anywhere(rows: LocalRows, k: int, random: np.random.RandomState) -> Array:
     sample, start = _begin(rows, k, random)
     if sample.shape[0] < k:
         return _free(rows, start).sites
-    # Some spots for each site will do, since the sites leave them anyway.
-    size = max(_LEAST_SPOTS, _SPOTS_PER_SITE * k)
-    spots = np.vstack([start, sensitivity_sample(sample, size, random, k).matrix])
-    plans = _search(sample, spots, np.arange(k), random)
+    spots = sample.matrix
+    # With no tree, which takes longer to import than this search.
+    nearest = kmeans.predict(start, spots, n_jobs=rows.data.crew.size).labels
+    plans = _search(sample, spots, _snap(spots, start, nearest), random)
     best = _free(sample, start)
     for plan in plans[:_PLANS_TO_FREE]:
         # Between two places of equal weight all points cost the same, and the middle is fairest.
@@ -58,7 +57,7 @@ def among(rows: LocalRows, spots: Array, k: int, random: np.random.RandomState) 
     """The indices of `k` of the `spots`."""
     sample, start = _begin(rows, k, random)
     tree, pool = _tree(spots), np.arange(len(spots))
-    chosen = _snap(tree, start)
+    chosen = _snap(spots, start, tree.query(start)[1])
     if len(spots) > _sample_size(k):
         pool = np.union1d(chosen, tree.query(sample.matrix)[1])
     chosen = pool[_search(sample, spots[pool], np.searchsorted(pool, chosen), random)[0].sites]
@@ -66,7 +65,8 @@ def among(rows: LocalRows, spots: Array, k: int, random: np.random.RandomState) 
         return chosen
 
     # Not every place has met every spot. Let all places try the spots around the sites.
-    around_medians = _snap(tree, _free(rows, spots[chosen]).sites)
+    medians = _free(rows, spots[chosen]).sites
+    around_medians = _snap(spots, medians, tree.query(medians)[1])
     plans = (_plan(rows, spots, sites) for sites in (chosen, around_medians))
     best = min(plans, key=lambda plan: plan.cost)
     work, n_trials = 0, max(_SHORTLIST_WORK // rows.shape[0], 4 * k)
@@ -110,13 +110,14 @@ def _tree(spots: Array) -> Any:
     return KDTree(spots, balanced_tree=False, compact_nodes=False)  # quicker to build
 
 
-def _snap(tree: Any, sites: Array) -> Array:
-    """For each site in turn, the nearest spot that is still free."""
-    chosen = tree.query(sites)[1]
+def _snap(spots: Array, sites: Array, nearest: Array) -> Array:
+    """For each site in turn its `nearest` spot or, if that is taken, the nearest free one."""
+    chosen = nearest.astype(np.intp)
     for site in range(len(sites)):
         if chosen[site] in chosen[:site]:
-            nearest = tree.query(sites[site], site + 1)[1]
-            chosen[site] = nearest[~np.isin(nearest, chosen[:site])][0]
+            cosines = np.einsum("ij,j", spots, sites[site])
+            cosines[chosen[:site]] = -np.inf
+            chosen[site] = cosines.argmax()
     return chosen
 
 
@@ -141,7 +142,9 @@ def _search(
     """Different good plans, the best first."""
     best, k = _plan(rows, spots, _swap(rows, spots, start)[0]), len(start)
     plans, work, n_idle, n_returns = [best], 0, 0, 0
-    while k > 1 and best.cost > 0 and work < _SEARCH_WORK and n_idle < _PATIENCE + 2 * k:
+    while k > 1 and best.cost > 0 and work < _SEARCH_WORK:
+        if n_idle == _PATIENCE + 2 * k or n_returns == _ENOUGH_RETURNS:
+            break
         sites = spots[best.sites]
         # Every other time it is two halves, between which a site can move a long way.
         middles = sites[random.randint(k, size=(1 + len(plans) % 2, 1))]
@@ -159,8 +162,8 @@ def _search(
         work, n_idle = work + spent + k * rows.shape[0], n_idle + 1
         if plans[-1].cost < best.cost:
             best, n_idle, n_returns = plans[-1], 0, 0
-        elif (n_returns := n_returns + (plans[-1].cost == best.cost)) > _ENOUGH_RETURNS + k:
-            break
+        elif opened.all() and plans[-1].cost == best.cost:
+            n_returns += 1
     if best is not plans[0]:
         plans.append(_plan(rows, spots, _swap(rows, spots, best.sites)[0]))
     return sorted({plan.cost: plan for plan in plans}.values(), key=lambda plan: plan.cost)
