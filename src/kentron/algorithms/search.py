@@ -20,7 +20,7 @@ from kentron.algorithms.resize import merge, split
 from kentron.algorithms.seeding import plus_plus
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Totals
-from kentron.kernels.assignment import new_assignment
+from kentron.kernels.assignment import Assignment, new_assignment
 from kentron.kernels.data import Data
 from kentron.kernels.jit import inner, kernel, portable
 from kentron.kernels.tally import new_totals
@@ -114,6 +114,7 @@ def _breed(
 def _search(
     data: Data, centers: Array, k: int, deepest: int, effort: Effort, steps: float, dice: Array
 ) -> Found:
+    points = best_points = new_assignment(data, len(centers), True)
     best, least, tol, variance = new_totals(0, 0, 0), np.inf, _CALM / k, 0.0
     depth = rounds = 0
     while True:
@@ -121,7 +122,7 @@ def _search(
         stop, passes = Stop(_STEPS_OUT, tol), effort.passes
         if surplus != 0:
             stop, passes = Stop(_STEPS_IN, tol), 0
-        labels, totals, spent = _descend(data, centers, stop, passes)
+        totals, spent = _descend(points, centers, stop, passes)
         steps -= spent * len(centers) / k
         cost = _sum(totals.scatter)
         variance = variance or mean_variance(totals)
@@ -130,7 +131,7 @@ def _search(
             if not cost < least * (1 - LEAST_GAIN):
                 depth = 0 if cost < least * (1 + LEAST_GAIN) else depth // 2
             if cost < least:
-                best, least = totals, cost
+                best_points, best, least = points, totals, cost
             if depth == 0:
                 depth, rounds = deepest, rounds + 1
             if rounds > effort.rounds or steps <= effort.kept_steps or least == 0:
@@ -140,24 +141,27 @@ def _search(
             centers = merge(data.crew, totals, surplus, noise, dice)
         else:
             count = depth if surplus == 0 else min(-surplus, len(centers))
-            centers = split(data, labels, totals, count, noise, dice)
+            centers = split(data, points.labeling.labels, totals, count, noise, dice)
+        points = new_assignment(data, len(centers), True)
     if steps > 0:
         passes = int(min(effort.last_passes, steps / _HARTIGAN_STEPS))
-        _, best, spent = _descend(data, best.means, Stop(_STEPS_OUT, tol / 10), passes)
+        stop = Stop(_STEPS_OUT, tol / 10)
+        best, spent = _descend(best_points, best.means, stop, passes)
         steps -= spent
     return Found(best.means, best, _sum(best.scatter), steps)
 
 
 @portable
-def _descend(data: Data, centers: Array, stop: Stop, max_passes: int) -> tuple[Array, Totals, int]:
-    """Lloyd's steps and then Hartigan's passes. Return the labels, totals and steps spent."""
-    points = new_assignment(data, len(centers), True)
+def _descend(points: Assignment, centers: Array, stop: Stop, max_passes: int) -> tuple[Totals, int]:
+    """Lloyd's steps and then Hartigan's passes. Return the totals and the steps spent."""
     run = lloyd_in_memory(points, centers, stop)
-    labels, totals, spent = points.labeling.labels, run.totals, run.n_iter
+    totals, spent = run.totals, run.n_iter
     if max_passes > 0:
-        spent += _HARTIGAN_STEPS * hartigan(data, labels, totals.means, totals.weights, max_passes)
+        spent += _HARTIGAN_STEPS * hartigan(
+            points, totals, max_passes, _sum(totals.scatter) * LEAST_GAIN / 4
+        )
         totals = points.recount()
-    return labels, totals, spent
+    return totals, spent
 
 
 @inner

@@ -40,11 +40,8 @@ class Assignment(NamedTuple):
 
     @portable
     def move(self, rows: Array, clusters: Array) -> None:
-        labels, margins = self.labeling.labels, self.labeling.margins
         for place in range(len(rows)):
-            labels[rows[place]] = clusters[place]
-            if len(margins) > 0:
-                margins[rows[place]] = np.nan
+            self.labeling.relabel(rows[place], clusters[place])
 
 
 @portable

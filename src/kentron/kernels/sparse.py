@@ -13,6 +13,7 @@ from kentron.kernels.shuffles import gather
 from kentron.kernels.simd import (
     EXACT_LANES,
     LANES,
+    bits,
     fma,
     item,
     load,
@@ -24,6 +25,7 @@ from kentron.kernels.simd import (
 
 _PANEL, _TWO_PANELS = 16, 32  # centers that are scored together, one in each lane
 _STRETCH = 256  # columns whose lines of a table stay in the cache
+_LEAST_LEFT = 2.0**-4  # of two squared lengths, if subtracting the product is to be accurate
 
 
 class Targets(NamedTuple):
@@ -51,7 +53,7 @@ class Csr(NamedTuple):
     def copy_row(self, row: int, out: Array, to: int) -> None:
         for j in range(self.n_columns):
             out[to, j] = 0
-        for p in range(self.starts[max(row, 0)], self.starts[row + 1]):  # none for row -1
+        for p in range(*self.entries(row)):
             out[to, self.columns[p]] = self.values[p]
 
     @inline
@@ -121,22 +123,24 @@ class Csr(NamedTuple):
 
     @inner
     def squared_distances(self, start: int, targets: Targets, tile: Array, out: Array) -> None:
-        """`squared_distance`, for eight centers at a time."""
+        """`squared_distance`, for eight centers at a time, and to within a few more bits."""
         centers, lengths, by_column = targets
         width, found = by_column.shape[1], stack(8, np.float64)
         for lane in range(EXACT_LANES):
             begin, end = self.entries(min(start + lane, self.n_rows - 1))
             self.prefetch_row(min(start + lane + 4, self.n_rows - 1))
             for first in range(0, width, 8):
-                squared = high = low = splat(0.0, 8)
+                products, length, lead = splat(0.0, 8), 0.0, self.lead(end)
                 for p in range(begin, end):
-                    prefetch(by_column, item(self.columns, p + self.lead(end)) * width + first)
+                    prefetch(by_column, item(self.columns, p + lead) * width + first)
+                    value = np.float64(item(self.values, p))
                     coordinates = load(by_column, item(self.columns, p) * width + first, 8)
-                    step = coordinates - item(self.values, p)
-                    squared = squared + step * step
-                    high, low = add_square(high, low, coordinates)
-                rest = (load(lengths, first, 8) - high) + (load(lengths, width + first, 8) - low)
-                store(found, 0, squared + maximum(rest, 0))
+                    products, length = products + coordinates * value, length + value * value
+                both = load(lengths, first, 8) + length
+                squared = both - products * 2
+                if bits(squared < both * _LEAST_LEFT) != 0:
+                    squared = _by_differences(self, begin, end, targets, first)
+                store(found, 0, squared)
                 for slot in range(min(8, len(centers) - first)):
                     out[np.uintp((first + slot) * EXACT_LANES + lane)] = found[slot]
 
@@ -195,6 +199,20 @@ class Csr(NamedTuple):
         return batch.pad(lengths, scores), splat(np.float32(0), LANES)
 
 
+@inline
+def _by_differences(rows: Csr, begin: int, end: int, targets: Targets, first: int) -> Any:
+    """`Csr.squared_distance` to eight centers, at three times the cost of their products."""
+    (_, lengths, by_column), width = targets, targets.by_column.shape[1]
+    squared = high = low = splat(0.0, 8)
+    for p in range(begin, end):
+        coordinates = load(by_column, item(rows.columns, p) * width + first, 8)
+        step = coordinates - item(rows.values, p)
+        squared = squared + step * step
+        high, low = add_square(high, low, coordinates)
+    rest = (load(lengths, first, 8) - high) + (load(lengths, width + first, 8) - low)
+    return squared + maximum(rest, 0)
+
+
 def _row_scorer(n_centers: int) -> Any:
     @inline
     def score_row(rows: Csr, row: int, panels: Array, first: int, found: Array) -> Any:
@@ -228,10 +246,7 @@ _score_one_panel, _score_two_panels = _row_scorer(_PANEL), _row_scorer(_TWO_PANE
 
 @portable
 def _transpose(crew: Crew, centers: Array, factor: float, table: Array) -> Array:
-    """Return the centers' `lengths`, and fill `table[column, center]` unless it is empty.
-
-    The last center pads both.
-    """
+    """Return the centers' `lengths`, and fill `table[column, center]` unless it is empty."""
     lengths = zeros((2, max(len(centers) + 7 & -8, table.shape[1])), np.float64)
     n_panels = (lengths.shape[1] + _PANEL - 1) // _PANEL
     share_range(crew, n_panels, centers.size, _transpose_panels, (centers, factor, table, lengths))
@@ -246,6 +261,10 @@ def _transpose_panels(
     (k, d), width, starts = centers.shape, lengths.shape[1], stack(8, np.intp)
     for stretch in range(0, d, _STRETCH):
         for first in range(start * _PANEL, min(stop * _PANEL, width), 8):
+            if first >= k:
+                for j in range(stretch, min(stretch + _STRETCH, d)):
+                    store(table, j * width + first, splat(0.0, 8))
+                continue
             for lane in range(8):
                 starts[lane] = min(first + lane, k - 1) * d
             offsets = load(starts, 0, 8)

@@ -40,6 +40,13 @@ class Labeling(NamedTuple):
         packed = item(self.moves, start + number)
         return start + (packed >> 32), packed & 0xFFFFFFFF
 
+    @inline
+    def relabel(self, row: int, label: int) -> None:
+        """Whatever its nearest center is. The next sweep then scans it in full."""
+        self.labels[row] = label
+        if len(self.margins) > 0:
+            self.margins[row] = np.nan
+
 
 @portable
 def new_labeling(data: Data, k: int, keep_margins: bool) -> Labeling:

@@ -204,6 +204,7 @@ def _read_ledger(
             store(sums, at, load(sums, at, 8) + load(parts[part], at, 8))
     for cluster in range(start, stop):
         squares = weight = scatter = 0.0
+        is_anchored = ledger.anchors[cluster] != NO_ANCHOR
         if sums[cluster, _COUNT] == 0:
             _clear(sums[cluster], 0, width)
             peaks[cluster, 0] = peaks[cluster, 1] = 0
@@ -211,12 +212,13 @@ def _read_ledger(
                 means[cluster, j] = centers[cluster, j]
         else:
             squares, weight = sums[cluster, _SQUARES], sums[cluster, _WEIGHT]
-            data.rows.copy_row(ledger.anchors[cluster], means, cluster)
-            scatter = squares - _add_mean_offset(sums[cluster], weight, means[cluster])
+            if is_anchored:
+                data.rows.copy_row(ledger.anchors[cluster], means, cluster)
+            scatter = squares - _add_mean_offset(sums[cluster], weight, means[cluster], is_anchored)
         peaks[cluster, 0] = max(peaks[cluster, 0], squares)
         peaks[cluster, 1] = max(peaks[cluster, 1], weight)
         if not (peaks[cluster, 0] <= _WORN**2 * scatter and peaks[cluster, 1] <= _WORN * weight):
-            if not afresh or ledger.anchors[cluster] == NO_ANCHOR:
+            if not (afresh and is_anchored):
                 is_worn[0] = True
             ledger.needs_anchor[cluster] = True
         totals.weights[cluster] = weight
@@ -225,11 +227,11 @@ def _read_ledger(
 
 
 @inline
-def _add_mean_offset(sums: Array, weight: float, mean: Array) -> float:
+def _add_mean_offset(sums: Array, weight: float, mean: Array, is_anchored: bool) -> float:
     """Move `mean` off the anchor, and return the scatter that this saves."""
     saved = 0.0
     for j in range(len(mean)):
-        anchor, offset = item(mean, j), item(sums, j)
+        anchor, offset = item(mean, j) if is_anchored else 0.0, item(sums, j)
         # Undoing the anchor before the division keeps sums of integers exact.
         moved = (anchor * weight + offset) / weight
         mean[np.uintp(j)] = moved if offset != 0 else anchor
