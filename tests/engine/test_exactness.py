@@ -22,6 +22,7 @@ def check_against_textbook(X, start, n_steps=6, weights=None, store=np.asarray):
     model.fit(store(X), sample_weight=weights)
     reference.assert_textbook_fit(model, X, start, n_steps, weights)
     assert_array_equal(model.predict(store(X)), model.labels_)
+    return model
 
 
 def some_rows(X, k, seed=0):
@@ -37,6 +38,20 @@ def test_every_size_around_the_tiles(d, dtype, store):
         if k <= n:
             X = mixture(n, d, 4, seed=n + k).astype(dtype)
             check_against_textbook(X, some_rows(X, k), 3, store=store)
+
+
+@BOTH_TYPES
+@BOTH_STORAGES
+@pytest.mark.parametrize("d", [44, 47, 48, 49, 64, 111, 257])
+def test_every_size_around_the_strips(d, dtype, store):
+    for n, k in itertools.product((1, 3, 4, 5, 63, 64, 66, 131), (1, 2, 6, 7, 12, 13, 16, 17, 37)):
+        if k <= n:
+            X = mixture(n, d, 4, seed=n + k).astype(dtype)
+            model = check_against_textbook(X, some_rows(X, k), 3, store=store)
+            expected = reference.squared_distances(X, model.cluster_centers_)
+            assert_allclose(
+                model.transform(store(X)) ** 2, expected, rtol=np.finfo(dtype).eps * 500
+            )
 
 
 @BOTH_TYPES
@@ -71,7 +86,7 @@ def test_offsets_scales_weights_and_far_starts(seed, dtype, store):
 
 
 @BOTH_STORAGES
-@pytest.mark.parametrize("d", [1, 3, 16, 100])
+@pytest.mark.parametrize("d", [1, 3, 16, 100, 1500])
 @pytest.mark.parametrize("far", [0, 1e3, 1e6])
 def test_rows_a_hair_from_the_boundary(d, far, store):
     """float32 cannot tell these apart, least of all far from the bulk of the rows."""
@@ -116,6 +131,28 @@ def test_any_number_of_threads_and_no_cache_give_the_same_bits(weighted, dtype, 
         assert_same_fit(fit(n_jobs=n_jobs), alone)
     for precompute in True, False:
         assert_same_fit(fit(precompute_distances=precompute), alone)
+
+
+@BOTH_STORAGES
+@pytest.mark.parametrize(("n", "d", "k"), [(150, 3000, 5), (3000, 400, 40)])
+def test_threads_that_share_out_the_clusters_give_the_same_bits(n, d, k, store):
+    X = mixture(n, d, k, apart=0.3)
+    X = store(X * (X > 1))
+    alone = KMeans(k, random_state=0, n_jobs=1).fit(X)
+    for n_jobs in 2, 3, 7:
+        assert_same_fit(KMeans(k, random_state=0, n_jobs=n_jobs).fit(X), alone)
+
+
+def test_sparse_distances_are_accurate_however_much_cancels():
+    random = np.random.default_rng(0)
+    centers = random.normal(size=(11, 60)) * (random.random((11, 60)) < 0.3)
+    X = centers[random.integers(11, size=2000)]
+    X *= 1 + random.normal(size=X.shape) * 10.0 ** random.uniform(-6, 1, (2000, 1))
+    X[:11] = centers
+    model = KMeans(11)
+    model.cluster_centers_ = centers
+    expected = reference.squared_distances(X, centers)
+    assert_allclose(model.transform(sparse.csr_array(X)) ** 2, expected, rtol=1e-13)
 
 
 @BOTH_STORAGES

@@ -9,11 +9,14 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_same_fit, mixture
 from scipy import sparse
+from scipy.cluster import hierarchy
 from shared_data import benchmark, shared_file
 
 from kentron import KMeans
+from kentron.algorithms.resize import merge
 from kentron.algorithms.sample import sensitivity_sample
 from kentron.backends.local import as_points
+from kentron.kernels.jit import kernel
 
 
 def finds_every_group(model, true_centers):
@@ -148,3 +151,22 @@ def test_equal_clusters_are_ordered_by_a_late_column():
     X = np.zeros((3, 400))
     X[:, 300] = 5, -5, 0
     assert KMeans(3).fit(X).labels_.tolist() == [2, 0, 1]
+
+
+@kernel
+def merged(crew, totals, count):
+    return merge(crew, totals, count, 0.0, totals.counts)
+
+
+@pytest.mark.parametrize("d", [2, 9, 300])
+@pytest.mark.parametrize("seed", range(8))
+def test_merges_among_a_few_clusters_are_wards(seed, d):
+    random = np.random.default_rng(seed)
+    k = random.integers(3, 17)
+    means, count = mixture(k, d, 3, seed), random.integers(1, k)
+    X = means.repeat(random.integers(1, 6, k), axis=0)
+    labels = hierarchy.cut_tree(hierarchy.ward(X), k - count).ravel()
+    expected = np.array([X[labels == label].mean(axis=0) for label in range(k - count)])
+    rows = as_points(X)
+    found = merged(rows.data.crew, rows.points(k).assign(means), count)
+    assert_allclose(found[found[:, 0].argsort()], expected[expected[:, 0].argsort()], atol=1e-12)

@@ -10,7 +10,7 @@ import numpy as np
 from kentron.kernels.jit import inline, inner
 from kentron.kernels.memory import Array
 from kentron.kernels.simd import EXACT_LANES, fma, item, load, maximum, splat
-from kentron.kernels.sparse import add_square
+from kentron.kernels.sparse_centers import add_square
 
 TILE_ROWS = 32 if EXACT_LANES > 16 else 8  # four vectors of sums fill half the registers
 

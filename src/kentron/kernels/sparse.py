@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kentron.kernels.coarse import Coarse
-from kentron.kernels.crew import Crew, share_range
+from kentron.kernels.crew import Crew
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, flatten, per_cache_line, stack, zeros
+from kentron.kernels.memory import Array, empty, per_cache_line, stack
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
-from kentron.kernels.shuffles import gather
 from kentron.kernels.simd import (
     EXACT_LANES,
     LANES,
@@ -22,16 +21,10 @@ from kentron.kernels.simd import (
     splat,
     store,
 )
+from kentron.kernels.sparse_centers import PANEL, Targets, add_square, transpose
 
-_PANEL, _TWO_PANELS = 16, 32  # centers that are scored together, one in each lane
-_STRETCH = 256  # columns whose lines of a table stay in the cache
+_TWO_PANELS = 2 * PANEL
 _LEAST_LEFT = 2.0**-4  # of two squared lengths, if subtracting the product is to be accurate
-
-
-class Targets(NamedTuple):
-    centers: Array
-    lengths: Array  # squared, to twice float64's precision: a line of high parts and one of low
-    by_column: Array  # the centers again, for `squared_distances` only
 
 
 class Csr(NamedTuple):
@@ -95,12 +88,12 @@ class Csr(NamedTuple):
     @portable
     def single_targets(self, crew: Crew, centers: Array) -> Targets:
         none = empty((0, 0), np.float64)
-        return Targets(centers, _transpose(crew, centers, 1.0, none), none)
+        return Targets(centers, transpose(crew, centers, 1.0, none), none)
 
     @portable
     def targets(self, crew: Crew, centers: Array) -> Targets:
         by_column = empty((self.n_columns, len(centers) + 7 & -8), np.float64)
-        return Targets(centers, _transpose(crew, centers, 1.0, by_column), by_column)
+        return Targets(centers, transpose(crew, centers, 1.0, by_column), by_column)
 
     @inline
     def squared_distance(self, row: int, targets: Targets, center: int) -> float:
@@ -156,8 +149,8 @@ class Csr(NamedTuple):
     def panels(self, crew: Crew, centers: Array, coarse: bool) -> tuple[Any, Targets]:
         """For each column -2 z of all the centers, and in a last line their |z|^2."""
         (k, d), scale = centers.shape, np.float64(self.scale)
-        panels = empty((d + 1, k + _PANEL - 1 & -_PANEL), np.float32)
-        lengths = _transpose(crew, centers, -2 * scale, panels)
+        panels = empty((d + 1, k + PANEL - 1 & -PANEL), np.float32)
+        lengths = transpose(crew, centers, -2 * scale, panels)
         for center in range(panels.shape[1]):
             squared = lengths[0, min(center, k - 1)] * scale * scale
             for j in range(d if is_remote(squared) else 0):
@@ -190,7 +183,7 @@ class Csr(NamedTuple):
             row = batch.row(lane)
             self.prefetch_row(batch.row(lane + 4))
             for first in range(0, batch.k, _TWO_PANELS):
-                if batch.k - first > _PANEL:
+                if batch.k - first > PANEL:
                     lengths[lane] = _score_two_panels(self, row, panels, first, found)
                 else:
                     lengths[lane] = _score_one_panel(self, row, panels, first, found)
@@ -241,47 +234,4 @@ def _row_scorer(n_centers: int) -> Any:
     return score_row
 
 
-_score_one_panel, _score_two_panels = _row_scorer(_PANEL), _row_scorer(_TWO_PANELS)
-
-
-@portable
-def _transpose(crew: Crew, centers: Array, factor: float, table: Array) -> Array:
-    """Return the centers' `lengths`, and fill `table[column, center]` unless it is empty."""
-    lengths = zeros((2, max(len(centers) + 7 & -8, table.shape[1])), np.float64)
-    n_panels = (lengths.shape[1] + _PANEL - 1) // _PANEL
-    share_range(crew, n_panels, centers.size, _transpose_panels, (centers, factor, table, lengths))
-    return lengths
-
-
-@inner
-def _transpose_panels(
-    start: int, stop: int, centers: Array, factor: float, table: Array, lengths: Array
-) -> None:
-    """Each center has a lane, so its squares add up in the same order as under a row's entries."""
-    (k, d), width, starts = centers.shape, lengths.shape[1], stack(8, np.intp)
-    for stretch in range(0, d, _STRETCH):
-        for first in range(start * _PANEL, min(stop * _PANEL, width), 8):
-            if first >= k:
-                for j in range(stretch, min(stretch + _STRETCH, d)):
-                    store(table, j * width + first, splat(0.0, 8))
-                continue
-            for lane in range(8):
-                starts[lane] = min(first + lane, k - 1) * d
-            offsets = load(starts, 0, 8)
-            high, low = load(lengths, first, 8), load(lengths, width + first, 8)
-            for j in range(stretch, min(stretch + _STRETCH, d)):
-                coordinates = gather(flatten(centers)[j:], offsets)
-                high, low = add_square(high, low, coordinates)
-                if len(table) > 0:
-                    store(table, j * width + first, coordinates * factor)
-            store(lengths, first, high)
-            store(lengths, width + first, low)
-
-
-@inline
-def add_square(high: Any, low: Any, value: Any) -> tuple[Any, Any]:
-    """Knuth's two-sum: `low` collects what `high` rounds away."""
-    square = value * value
-    both = high + square
-    taken = both - high
-    return both, low + ((high - (both - taken)) + (square - taken))
+_score_one_panel, _score_two_panels = _row_scorer(PANEL), _row_scorer(_TWO_PANELS)
