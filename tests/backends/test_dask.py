@@ -1,6 +1,7 @@
 import os
 import pickle
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import dask.array as da
@@ -41,6 +42,26 @@ class TestWithNoCache(Contract):
             return run(errand, pool, units, n_jobs, pickle.loads(pickle.dumps(originals))[::-1])
 
         monkeypatch.setattr(blocks, "run_errand", run_on_copies)
+
+
+def test_an_old_errand_that_runs_again_meanwhile_changes_nothing(monkeypatch):
+    """Dask repeats the passes whose results a dead worker held, beside the current one."""
+    X, history = mixture(60_000, 4, 9), []
+
+    def run_with_repeats(*errand, run=blocks.run_errand):
+        with ThreadPoolExecutor(2) as threads:
+            repeats = [threads.submit(run, *old) for old in history[-3:-1]]
+            history.append(errand)
+            result = run(*errand)
+        for repeat in repeats:
+            repeat.result()
+        return result
+
+    monkeypatch.setattr(blocks, "run_errand", run_with_repeats)
+    found = kmeans.fit(da.from_array(X, (30_000, -1)), 9, init=X[:9], n_jobs=1)
+    plain = kmeans.fit(X, 9, init=X[:9])
+    assert found.n_iter == plain.n_iter > 5
+    assert_allclose(found.centers, plain.centers, rtol=1e-12)
 
 
 @pytest.fixture(scope="module")

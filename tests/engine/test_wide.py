@@ -44,7 +44,7 @@ KINDS = pytest.mark.parametrize(
 
 @KINDS
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("d", "k"), [(25, 200), (63, 97), (102, 48), (150, 8), (301, 40)])
+@pytest.mark.parametrize(("d", "k"), [(25, 200), (63, 97), (102, 48), (75, 2), (127, 13)])
 def test_the_steps_are_the_textbook_ones(kind, d, k, dtype):
     X = awkward(kind, 900, d, np.random.default_rng(d)).astype(dtype)
     start = X[2 : k + 2].astype(float)

@@ -1,6 +1,7 @@
 """One block of a larger set of rows, where it lives: its rows, and a cache of its part in a run."""
 
 from collections.abc import Callable
+from threading import Lock
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -28,6 +29,7 @@ class Block:
         self._open, self._X, self._weights, self._size = open_, X, weights, size
         self._setting: tuple[Units, int | None] | None = None
         self._stamp: int | None = None
+        self._lock = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Block, (self.number, self.start, self._open, self._X, self._weights, self._size)
@@ -35,15 +37,20 @@ class Block:
     def __sizeof__(self) -> int:
         return self._size
 
-    def ready(self, units: Units, n_jobs: int | None) -> "Block":
-        if self._setting != (units, n_jobs):
-            try:
-                self.rows = self._open(self._X, self._weights, units=units, n_jobs=n_jobs)
-            except ValueError as error:
-                where = f"In block {self.number}, which starts at row {self.start}"
-                raise ValueError(f"{where}: {error}") from None
-            self._setting, self._stamp = (units, n_jobs), None
-        return self
+    def run(self, errand: Callable[["Block"], Any], units: Units, n_jobs: int | None) -> Any:
+        """One at a time: after a worker dies, Dask repeats old errands beside the current one."""
+        with self._lock:
+            if self._setting != (units, n_jobs):
+                self._open_rows(units, n_jobs)
+            return errand(self)
+
+    def _open_rows(self, units: Units, n_jobs: int | None) -> None:
+        try:
+            self.rows = self._open(self._X, self._weights, units=units, n_jobs=n_jobs)
+        except ValueError as error:
+            where = f"In block {self.number}, which starts at row {self.start}"
+            raise ValueError(f"{where}: {error}") from None
+        self._setting, self._stamp = (units, n_jobs), None
 
     def follow(self, journal: Journal, call: tuple[Any, ...], stamp: int) -> Any:
         """Make a call on the labels that `journal` tells of. They then go by `stamp`."""

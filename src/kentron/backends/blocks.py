@@ -46,7 +46,7 @@ def run_errand(
     n_jobs: int | None,
     blocks: Iterable[Block],
 ) -> Result:
-    return reduce(pool, (errand(block.ready(units, n_jobs)) for block in blocks))
+    return reduce(pool, (block.run(errand, units, n_jobs) for block in blocks))
 
 
 class Nearby(Store):
