@@ -10,7 +10,13 @@ from benchmarks.harness import cases, heading, ms, public, race, row, summarize
 from kentron import KMeans, choose_k, silhouette_samples
 
 LABELED = ("s1", "s2", "s3", "s4", "a1", "a2", "a3", "unbalance", "d31", "r15")
-SILHOUETTE_SHAPES = ((20_000, 16, 10), (20_000, 2, 100), (1000, 8, 5), (5000, 768, 10))
+SILHOUETTE_SHAPES = (
+    (20_000, 16, 10),
+    (20_000, 2, 100),
+    (1000, 8, 5),
+    (5000, 768, 10),
+    (3000, 2000, 50),
+)
 CLOUDS = {
     "Uniform": lambda random, shape: random.random(shape),
     "Gaussian": lambda random, shape: random.normal(size=shape),

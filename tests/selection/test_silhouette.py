@@ -76,6 +76,12 @@ def test_weighted_means(k):
     np.testing.assert_allclose(found, by_definition(X, labels, weights), atol=1e-12)
 
 
+def test_wide_rows_in_many_clusters():
+    X, labels = np.random.default_rng(0).normal(size=(2600, 50)), np.arange(2600) % 40
+    expected = metrics.silhouette_samples(X, labels)
+    np.testing.assert_allclose(silhouette_samples(X, labels), expected, atol=1e-12)
+
+
 def test_a_lone_member_and_labels_with_gaps():
     assert silhouette_samples([[0], [2], [10]], [0, 0, 5]).tolist() == [0.8, 0.75, 0]
     assert silhouette_samples([[0], [2], [10]], ["b", "b", "a"]).tolist() == [0.8, 0.75, 0]

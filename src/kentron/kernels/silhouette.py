@@ -33,7 +33,6 @@ _TASK = _TILES * TILE_ROWS
 _ALL_LANES = 2**TILE_ROWS - 1
 _FOLD = 8
 _FOLDED_TASK = _TASK * _FOLD
-_MOST_SUMS = 32  # clusters for which each row may keep a sum
 _WORTH_PRUNING = 0.6  # the share of the pairs that costs as much as booking all of them twice
 
 
@@ -47,6 +46,7 @@ class Grouped(NamedTuple):
     means: DenseRows | SparseRows
     spreads: Array  # the mean squared distance to the mean; empty where the means are unknown
     totals: Array  # the clusters' weights
+    most_sums: int  # clusters for which each row may keep a sum
 
 
 @kernel
@@ -56,7 +56,7 @@ def cluster_distances(crew: Crew, grouped: Grouped, own: Array, other: Array) ->
     masks = empty((crew.size, len(grouped.totals), _TILES), np.int64)
     if (
         len(other)
-        and len(grouped.totals) <= _MOST_SUMS
+        and len(grouped.totals) <= grouped.most_sums
         and _share_left(grouped, tiles[0], masks[0]) > _WORTH_PRUNING
     ):
         _measure_all_pairs(crew, grouped, tiles, own, other)

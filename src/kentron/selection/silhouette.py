@@ -12,6 +12,9 @@ from kentron.backends.tensors import to_host
 from kentron.kernels.pairs import DenseRows, SparseRows
 from kentron.kernels.silhouette import Grouped, cluster_distances
 
+_MOST_SUMS = 32  # for each row; or as many as it has columns, where the clusters are not tiny
+_ROWS_TO_FILL_TILES = 64
+
 
 def silhouette_samples(
     X: Any, labels: Any, *, metric: str = "euclidean", n_jobs: int | None = None
@@ -152,10 +155,11 @@ def _group(rows: LocalRows, order: Array, sizes: Array) -> Grouped:
         X = rows.matrix[order]
         used, columns = np.unique(X.indices, return_inverse=True)
         sparse = SparseRows(rows.inward(X.data), columns, X.indptr.astype(np.intp), len(used))
-        return Grouped(sparse, labels, weights, starts, sparse, np.zeros(0), totals)
+        return Grouped(sparse, labels, weights, starts, sparse, np.zeros(0), totals, _MOST_SUMS)
     X = rows.inward(rows.matrix.take(order, axis=0))
     by_row = np.empty_like(labels)
     by_row[order] = labels
     sums = totals_of(rows, by_row, len(sizes))
     dense, means = DenseRows(X, X.shape[1]), DenseRows(sums.means, X.shape[1])
-    return Grouped(dense, labels, weights, starts, means, sums.scatter / totals, totals)
+    most_sums = max(_MOST_SUMS, min(X.shape[1], len(X) // _ROWS_TO_FILL_TILES))
+    return Grouped(dense, labels, weights, starts, means, sums.scatter / totals, totals, most_sums)
