@@ -25,7 +25,7 @@ class Terms(NamedTuple):
 
     @inline
     def look_ahead(self, line: int) -> None:
-        """A chance to prefetch during the arithmetic."""
+        pass  # a chance to prefetch during the arithmetic
 
 
 @inline

@@ -6,19 +6,17 @@ A kernel that it calls is not linked in at all, but reached by its symbol.
 """
 
 import gc
-from collections.abc import Iterator
 from copy import copy
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from llvmlite import binding
-from numba import types
-from numba.core import cgutils, compiler
+from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
-from numba.core.datamodel import default_manager, models
 from numba.core.registry import cpu_target
 
 from kentron.kernels import interrupts
+from kentron.kernels.lowering import LeanCompiler
 
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
@@ -53,42 +51,6 @@ define void @NRT_decref(ptr %owner) noinline {
   ret void
 }
 """
-
-
-class _RecordModel(models.TupleModel):
-    """A named tuple of ours. Numba would take it apart, array by array, at every call and copy."""
-
-    def get_argument_type(self) -> Any:
-        return self.get_value_type().as_pointer()
-
-    def as_argument(self, builder: Any, value: Any) -> Any:
-        return cgutils.alloca_once_value(builder, value)
-
-    def from_argument(self, builder: Any, value: Any) -> Any:
-        return builder.load(value)
-
-    def traverse(self, builder: Any) -> list[Any]:
-        """Straight to the references that need counting."""
-        return [
-            (kind, partial(builder.extract_value, idx=path)) for kind, path in _owners(self.fe_type)
-        ]
-
-
-def _owners(kind: Any, *path: int) -> Iterator[tuple[Any, list[int]]]:
-    """The counted references in a value: the type of each, and the path to it."""
-    if isinstance(kind, types.Array):
-        yield types.MemInfoPointer(kind.dtype), [*path, 0]
-    elif isinstance(kind, types.BaseTuple):
-        for place, member in enumerate(kind):
-            yield from _owners(member, *path, place)
-
-
-def _model_named_tuple(manager: Any, kind: Any) -> Any:
-    ours = kind.instance_class.__module__.startswith("kentron.")
-    return (_RecordModel if ours else models.TupleModel)(manager, kind)
-
-
-default_manager.register(types.NamedTuple, _model_named_tuple)
 
 
 class _Library(JITCodeLibrary):
@@ -141,7 +103,7 @@ class _KernelLibrary(_Library):
         interrupts.deliver()
 
 
-class KernelCompiler(compiler.Compiler):
+class KernelCompiler(LeanCompiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
@@ -162,7 +124,9 @@ def compile_part(function: Any, arguments: tuple[Any, ...], options: dict[str, b
     flags.no_compile = flags.no_cpython_wrapper = True
     target = cpu_target.target_context
     library = _PartLibrary(target.codegen(), function.__qualname__)
-    part = compiler.compile_extra(_typing(), target, function, arguments, None, flags, {}, library)
+    part = compiler.compile_extra(
+        _typing(), target, function, arguments, None, flags, {}, library, LeanCompiler
+    )
     # Let go of the compiler's working state, which every garbage collection would walk again.
     return part._replace(type_annotation=None, metadata=None, call_helper=None)
 
