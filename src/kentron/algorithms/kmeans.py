@@ -23,6 +23,7 @@ from kentron.backends.checks import (
     check_choice,
     check_count,
 )
+from kentron.backends.columns import with_empty_columns, without_empty_columns
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.opening import open_queries, open_rows
 from kentron.backends.points import Array, Nearest
@@ -63,10 +64,23 @@ def fit(
     is_named = isinstance(init, str)  # centers that the user chose get no search and no new numbers
     effort = choose_effort(search, rows.shape, k) if is_named and k > 1 else None
     plan = Plan(rows, k, stop, effort, rule, random, Progress(bool(verbose), on_step))
+    given, d = init if isinstance(init, np.ndarray) else None, rows.shape[1]
+    sees_columns = on_step or callable(init) or (is_named and init == "box")
+    if not (sees_columns or (rule and rule.knows_columns)) and (
+        found := without_empty_columns(rows, k, given)
+    ):
+        plan.rows, kept = found
+        plan.stop = stop._replace(tol=stop.tol * len(kept) / d)  # it is a share of their mean
+        solution = _follow(plan, init if given is None else given[:, kept], n_starts)
+        return solution._replace(centers=with_empty_columns(solution.centers, kept, d))
+    return _follow(plan, init, n_starts)
+
+
+def _follow(plan: Plan, init: Init, n_starts: int) -> Solution:
     if isinstance(init, np.ndarray):
-        return plan.run_from(rows.inward(init))
-    seed = partial(starting_centers, k=k, init=init, random=random, rule=rule)
-    return plan.run(seed, n_starts, is_costly=init == "k-means++", renumber=is_named)
+        return plan.run_from(plan.rows.inward(init))
+    seed = partial(starting_centers, k=plan.k, init=init, random=plan.random, rule=plan.rule)
+    return plan.run(seed, n_starts, is_costly=init == "k-means++", renumber=isinstance(init, str))
 
 
 def polish(rows: Rows, centers: Array) -> Solution:

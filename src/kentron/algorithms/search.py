@@ -42,17 +42,19 @@ class Effort(NamedTuple):
     sample: int  # the fewest rows that may stand in for all
     # The budget is in distances, not seconds, so that the result is the same on every machine.
     full_steps: int  # as many distances as these steps on all the rows would measure
-    free_work: float  # and these multiply-adds, which let small data have its fill
-    kept_steps: int = 0  # of the budget, for the last passes
+    free_work: float  # and these multiply-adds, which let small data have more
+    free_terms: float = np.inf  # but only these for each row and center
+    kept_steps: float = 0.0  # for the last passes, where the budget can spare them
     breed: bool = False
 
 
 QUICK = Effort(0, passes=0, last_passes=0, sample=0, full_steps=20, free_work=1e10)
-AUTO = Effort(2, passes=0, last_passes=6, sample=8192, full_steps=20, free_work=1e10)
+AUTO = QUICK._replace(rounds=2, last_passes=6, sample=8192, free_terms=1000.0, kept_steps=20.0)
 THOROUGH = Effort(1, 3, last_passes=30, sample=65536, full_steps=1000, free_work=2e10, breed=True)
-_WIDE = AUTO._replace(rounds=1, free_work=0.0)  # the first breaths find any group that was missed
-_TINY = _WIDE._replace(full_steps=50, kept_steps=20)
 EFFORTS = {"auto": AUTO, "thorough": THOROUGH, "off": None}
+# On wide rows, the first breaths find any group that was missed.
+_WIDE = AUTO._replace(rounds=1, free_work=0.0, kept_steps=0.0)
+_TINY = AUTO._replace(rounds=1, full_steps=30, free_terms=0.0)
 
 
 def choose_effort(search: str, shape: tuple[int, int], k: int) -> Effort | None:
@@ -85,8 +87,9 @@ def improve(
     """
     dice = np.array([random.random_sample() * 2**53], np.int64)
     n = rows.shape[0]
-    step_work = k * (rows.data.rows.values.size + 8 * n)
-    steps = effort.full_steps * (n_all_rows or n) / n + effort.free_work / step_work
+    terms = rows.data.rows.values.size / n + 8  # that one distance is worth
+    free = min(effort.free_work / (n * k * terms), effort.kept_steps + effort.free_terms / terms)
+    steps = effort.full_steps * (n_all_rows or n) / n + free
     found = rows.run(_search, rows.data, centers, k, k, effort, steps, dice)
     return _breed(rows, found, random, effort, dice) if effort.breed else found
 
@@ -116,7 +119,7 @@ def _search(
 ) -> Found:
     points = best_points = new_assignment(data, len(centers), True)
     best, least, tol, variance = new_totals(0, 0, 0), np.inf, _CALM / k, 0.0
-    depth = rounds = 0
+    depth, rounds, kept_steps = 0, 0, min(effort.kept_steps, 0.4 * steps)
     while True:
         surplus = len(centers) - k
         stop, passes = Stop(_STEPS_OUT, tol), effort.passes
@@ -134,7 +137,7 @@ def _search(
                 best_points, best, least = points, totals, cost
             if depth == 0:
                 depth, rounds = deepest, rounds + 1
-            if rounds > effort.rounds or steps <= effort.kept_steps or least == 0:
+            if rounds > effort.rounds or steps <= kept_steps or least == 0:
                 break
         noise = _NOISE if rounds > 1 or effort.breed else 0.0
         if surplus > 0:

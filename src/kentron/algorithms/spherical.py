@@ -119,7 +119,7 @@ def _weights(sample_weight: Any, unit: Any) -> Any:
 
 
 class _UnitCenters(Rule):
-    runs_anywhere = True
+    runs_anywhere, knows_columns = True, False
 
     def admit(self, rows: Rows, centers: Array) -> Array:
         unit, blank = _rescale(rows.outward(centers), rows.dtype)

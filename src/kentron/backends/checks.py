@@ -50,7 +50,7 @@ def as_matrix(X: Any, name: str = "X", narrow: bool = False) -> Any:
     if not sparse:
         return _in_order(X, X.dtype if narrow and is_narrow(X) else dtype)
     X = X.tocsr().astype(dtype, copy=False)
-    if X.nnz and not 0 <= X.indices[: X.nnz].min() <= X.indices[: X.nnz].max() < X.shape[1]:
+    if X.indices[: X.nnz].view(f"u{X.indices.itemsize}").max(initial=0) >= X.shape[1]:
         raise ValueError(f"{name} is a damaged sparse matrix: a column index is out of range.")
     if not X.has_canonical_format:
         X = X.copy()

@@ -22,7 +22,7 @@ from kentron.kernels.sweep import Labeling, sweep
 from kentron.kernels.tally import NO_ANCHOR, new_ledger
 
 _ALWAYS_AFFORDABLE = 2**20  # bytes
-_TABLES_IN_USE = 8  # of k by d floats, in a run or in the search after it
+_TABLES_IN_USE = 24  # of k by d floats, in a run or in the search after it
 _NO_WEIGHTS = np.zeros(0)
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -71,7 +71,7 @@ class LocalRows(Rows):
     def points(self, n_clusters: int) -> "LocalPoints":
         n, margins = self.shape[0], self.keep_margins
         scratch.expect(_TABLES_IN_USE * 8 * n_clusters * self.shape[1])
-        labeling = self._new_labeling(n_clusters, n if margins else 0, n)
+        labeling = self._new_labeling(np.zeros((n_clusters, self.shape[1])), n if margins else 0, n)
         ledger = new_ledger(n_clusters, self.shape[1])
         return LocalPoints(self, assignment.Assignment(self.data, labeling, ledger))
 
@@ -86,15 +86,15 @@ class LocalRows(Rows):
 
     def label(self, centers: Array) -> tuple[Labeling, bool]:
         """Also, whether any row was far enough out to be suspect."""
-        labeling = self._new_labeling(len(centers), 0, 0)
+        labeling = self._new_labeling(centers, 0, 0)
         return labeling, self.run(sweep, self.data, labeling, centers, False)
 
-    def _new_labeling(self, k: int, n_margins: int, n_moves: int) -> Labeling:
+    def _new_labeling(self, centers: Array, n_margins: int, n_moves: int) -> Labeling:
         allocate = scratch.allocator(self.matrix, np.zeros)
         return Labeling(
             allocate(self.shape[0], np.uint32),
             allocate(n_margins, np.float32),
-            np.zeros((k, self.shape[1])),
+            centers,
             self.allocate(n_moves, np.int64),
             np.zeros(self.data.n_blocks, np.intp),
         )

@@ -7,7 +7,7 @@ import numpy as np
 from kentron.kernels.coarse import Coarse
 from kentron.kernels.crew import Crew
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, per_cache_line, stack
+from kentron.kernels.memory import Array, empty, per_cache_line, stack, zeros
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
 from kentron.kernels.simd import (
     EXACT_LANES,
@@ -21,9 +21,11 @@ from kentron.kernels.simd import (
     splat,
     store,
 )
-from kentron.kernels.sparse_centers import PANEL, Targets, add_square, transpose
+from kentron.kernels.sparse_centers import PANEL, Targets, add_square, bare_targets, transpose
 
-_TWO_PANELS = 2 * PANEL
+_HALF_PANEL, _TWO_PANELS = PANEL // 2, 2 * PANEL
+_LEAD = 24  # entries, whose lines of the panels are on their way
+_TOO_DEEP = 2**30  # for the screen, which then settles every row in float64
 _LEAST_LEFT = 2.0**-4  # of two squared lengths, if subtracting the product is to be accurate
 
 
@@ -87,13 +89,17 @@ class Csr(NamedTuple):
 
     @portable
     def single_targets(self, crew: Crew, centers: Array) -> Targets:
-        none = empty((0, 0), np.float64)
-        return Targets(centers, transpose(crew, centers, 1.0, none), none)
+        return bare_targets(centers, transpose(crew, centers, 1.0, empty((0, 0), np.float64)))
 
     @portable
     def targets(self, crew: Crew, centers: Array) -> Targets:
-        by_column = empty((self.n_columns, len(centers) + 7 & -8), np.float64)
-        return Targets(centers, transpose(crew, centers, 1.0, by_column), by_column)
+        k, d = centers.shape
+        by_column, is_used = empty((d + 1, k + 7 & -8), np.float64), zeros(d, np.uint8)
+        for center in range(by_column.shape[1]):
+            by_column[0, center] = 0
+            for j in range(d if center < k else 0):
+                is_used[np.uintp(j)] |= item(centers, center * d + j) != 0
+        return Targets(centers, transpose(crew, centers, 1.0, by_column[1:]), by_column, is_used)
 
     @inline
     def squared_distance(self, row: int, targets: Targets, center: int) -> float:
@@ -101,7 +107,7 @@ class Csr(NamedTuple):
 
         The second part is a subtraction, which the doubled precision keeps from cancelling.
         """
-        centers, lengths, _ = targets
+        centers, lengths = targets.centers, targets.lengths
         squared = high = low = 0.0
         for p in range(*self.entries(row)):
             coordinate = item(centers, center * self.n_columns + item(self.columns, p))
@@ -117,17 +123,16 @@ class Csr(NamedTuple):
     @inner
     def squared_distances(self, start: int, targets: Targets, tile: Array, out: Array) -> None:
         """`squared_distance`, for eight centers at a time, and to within a few more bits."""
-        centers, lengths, by_column = targets
+        centers, lengths, by_column, _ = targets
         width, found = by_column.shape[1], stack(8, np.float64)
         for lane in range(EXACT_LANES):
             begin, end = self.entries(min(start + lane, self.n_rows - 1))
             self.prefetch_row(min(start + lane + 4, self.n_rows - 1))
             for first in range(0, width, 8):
-                products, length, lead = splat(0.0, 8), 0.0, self.lead(end)
+                products, length = splat(0.0, 8), 0.0
                 for p in range(begin, end):
-                    prefetch(by_column, item(self.columns, p + lead) * width + first)
                     value = np.float64(item(self.values, p))
-                    coordinates = load(by_column, item(self.columns, p) * width + first, 8)
+                    coordinates = load(by_column, targets.line(item(self.columns, p)) + first, 8)
                     products, length = products + coordinates * value, length + value * value
                 both = load(lengths, first, 8) + length
                 squared = both - products * 2
@@ -143,13 +148,19 @@ class Csr(NamedTuple):
 
     @inline
     def depth(self, k: int) -> int:
-        return self.longest
+        return self.longest if self.screen_pays(k) else _TOO_DEEP
+
+    @inline
+    def screen_pays(self, k: int) -> bool:
+        """A few texts take less time in float64 than the centers take to transpose."""
+        return 2 * k * len(self.values) >= self.n_columns * max(k, 8)
 
     @portable
     def panels(self, crew: Crew, centers: Array, coarse: bool) -> tuple[Any, Targets]:
         """For each column -2 z of all the centers, and in a last line their |z|^2."""
         (k, d), scale = centers.shape, np.float64(self.scale)
-        panels = empty((d + 1, k + PANEL - 1 & -PANEL), np.float32)
+        width = k + PANEL - 1 & -PANEL if k > _HALF_PANEL else k + _HALF_PANEL - 1 & -_HALF_PANEL
+        panels = empty((d + 1, width) if self.screen_pays(k) else (0, 0), np.float32)
         lengths = transpose(crew, centers, -2 * scale, panels)
         for center in range(panels.shape[1]):
             squared = lengths[0, min(center, k - 1)] * scale * scale
@@ -157,7 +168,7 @@ class Csr(NamedTuple):
                 panels[j, center] = 0
             panels[d, center] = REMOTE_SCORE if is_remote(squared) else squared
         no_coarse = Coarse(empty((0, 0, 0), np.int32), empty((0, 0), np.float32), 0.0)
-        return (panels, no_coarse), Targets(centers, lengths, empty((0, 0), np.float64))
+        return (panels, no_coarse), bare_targets(centers, lengths)
 
     @inline
     def prefetch_row(self, row: int) -> None:
@@ -167,11 +178,6 @@ class Csr(NamedTuple):
             prefetch(self.columns, p)
 
     @inline
-    def lead(self, end: int) -> int:
-        """How far ahead of the entries up to `end` to fetch their lines of a table."""
-        return min(24, len(self.values) - end)
-
-    @inline
     def outruns_prefetch(self) -> bool:
         return True
 
@@ -179,26 +185,33 @@ class Csr(NamedTuple):
     def score(self, batch: Batch, both_panels: Any, space: Any, coarse: bool) -> tuple[Any, Any]:
         (panels, _), (_, _, scores) = both_panels, space
         lengths, found = stack(LANES, np.float32), stack(_TWO_PANELS, np.float32)
+        nothing = splat(np.float32(0), LANES)
+        if len(panels) == 0:
+            for center in range(batch.k):
+                store(scores, center * LANES, nothing)
+            return nothing, nothing
         for lane in range(batch.count_rows()):
             row = batch.row(lane)
             self.prefetch_row(batch.row(lane + 4))
             for first in range(0, batch.k, _TWO_PANELS):
                 if batch.k - first > PANEL:
                     lengths[lane] = _score_two_panels(self, row, panels, first, found)
-                else:
+                elif batch.k > _HALF_PANEL:
                     lengths[lane] = _score_one_panel(self, row, panels, first, found)
+                else:
+                    lengths[lane] = _score_half_panel(self, row, panels, first, found)
                 for slot in range(min(_TWO_PANELS, batch.k - first)):
                     scores[np.uintp((first + slot) * LANES + lane)] = found[slot]
-        return batch.pad(lengths, scores), splat(np.float32(0), LANES)
+        return batch.pad(lengths, scores), nothing
 
 
 @inline
 def _by_differences(rows: Csr, begin: int, end: int, targets: Targets, first: int) -> Any:
     """`Csr.squared_distance` to eight centers, at three times the cost of their products."""
-    (_, lengths, by_column), width = targets, targets.by_column.shape[1]
+    (_, lengths, by_column, _), width = targets, targets.by_column.shape[1]
     squared = high = low = splat(0.0, 8)
     for p in range(begin, end):
-        coordinates = load(by_column, item(rows.columns, p) * width + first, 8)
+        coordinates = load(by_column, targets.line(item(rows.columns, p)) + first, 8)
         step = coordinates - item(rows.values, p)
         squared = squared + step * step
         high, low = add_square(high, low, coordinates)
@@ -215,7 +228,11 @@ def _row_scorer(n_centers: int) -> Any:
         """
         width, (begin, end) = panels.shape[1], rows.entries(row)
         even = load(panels, rows.n_columns * width + first, n_centers)
-        odd, length, lead = splat(np.float32(0), n_centers), np.float32(0), rows.lead(end)
+        odd, length, lead = (
+            splat(np.float32(0), n_centers),
+            np.float32(0),
+            min(_LEAD, len(rows.values) - end),
+        )
         if (end - begin) % 2:
             a = np.float32(item(rows.values, begin) * rows.scale)
             odd = load(panels, item(rows.columns, begin) * width + first, n_centers) * a
@@ -234,4 +251,6 @@ def _row_scorer(n_centers: int) -> Any:
     return score_row
 
 
-_score_one_panel, _score_two_panels = _row_scorer(PANEL), _row_scorer(_TWO_PANELS)
+_score_half_panel, _score_one_panel, _score_two_panels = map(
+    _row_scorer, (_HALF_PANEL, PANEL, _TWO_PANELS)
+)

@@ -6,9 +6,9 @@ import numpy as np
 
 from kentron.kernels.crew import Crew, share_range
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, flatten, stack, zeros
+from kentron.kernels.memory import Array, empty, flatten, stack, zeros
 from kentron.kernels.shuffles import gather
-from kentron.kernels.simd import load, splat, store
+from kentron.kernels.simd import item, load, splat, store
 
 PANEL = 16  # centers whose float32 values in one column fill a cache line
 _STRETCH = 256  # columns whose lines of a table stay in the cache
@@ -17,7 +17,18 @@ _STRETCH = 256  # columns whose lines of a table stay in the cache
 class Targets(NamedTuple):
     centers: Array
     lengths: Array  # squared, to twice float64's precision: a line of high parts and one of low
-    by_column: Array  # the centers again, for `squared_distances` only
+    by_column: Array  # the centers again, and a line of zeros; for `squared_distances` only
+    is_used: Array  # for each column, whether any center has a value there
+
+    @inline
+    def line(self, column: int) -> int:
+        """Where it starts in `by_column`. Seeds are sparse, so few lines need stay in the cache."""
+        return (column + 1) * item(self.is_used, column) * self.by_column.shape[1]
+
+
+@portable
+def bare_targets(centers: Array, lengths: Array) -> Targets:
+    return Targets(centers, lengths, empty((0, 0), np.float64), empty(0, np.uint8))
 
 
 @portable

@@ -64,14 +64,15 @@ def new_labeling(data: Data, k: int, keep_margins: bool) -> Labeling:
 def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) -> bool:
     """Return whether a row was out of the screen's range, as one that is not finite is.
 
-    With `record_moves`, the labels must be those of the last sweep, or have a NaN margin.
+    With `record_moves`, the labels must be those of the last sweep, or have a NaN margin. A
+    labeling with no room for moves is for one sweep, and must hold these centers already.
     """
     movers = find_movers(
         data, labeling.centers, centers, record_moves and len(labeling.margins) > 0
     )
-    shrink = empty(len(centers), np.float32)
+    shrink = empty(len(centers) if len(labeling.moves) > 0 else 0, np.float32)
     following = (labeling.centers, centers, data.rows.scale, shrink)
-    share_range(data.crew, len(centers), centers.size, _follow, following)
+    share_range(data.crew, len(shrink), centers.size, _follow, following)
     _add_largest_other(shrink)
     scan, strayed = new_scan(data, centers), stack(1, np.uint8)
     strayed[0] = False
