@@ -6,6 +6,7 @@ MODULES = (
     "wide",
     "seeding",
     "calls",
+    "unseen",
     "resources",
     "scale",
     "search",

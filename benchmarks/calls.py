@@ -98,19 +98,30 @@ def everyday_inputs():
     yield "200,000 x 1 skewed, k=6", random.lognormal(size=(200_000, 1)), 6
     yield "5,000 documents, 10,000 words, k=20", documents(5000, 10_000, 20), 20
     yield "20,000 documents, 30,000 words, k=5", documents(20_000, 30_000, 20), 5
+    yield "3,000 documents, hashed to 262,144, k=10", documents(3000, 2**18, 10), 10
 
 
 def default_fits():
     columns = "Kentron", "scikit-learn", "Ratio", "Inertia ratio", 'With search="off"'
-    heading("Default fits", "Data", *columns)
-    makers = KMeans, cluster.KMeans, partial(KMeans, search="off")
+    heading("Default fits", "Data", *columns, "Against n_init=10", "Inertia ratio")
+    makers = (
+        KMeans,
+        cluster.KMeans,
+        partial(KMeans, search="off"),
+        partial(cluster.KMeans, n_init=10),
+    )
     for name, X, k in everyday_inputs():
-        seconds, models = race(
-            {make: partial(make(k, random_state=1).fit, X) for make in makers}, 2
+        fits = {make: partial(make(k, random_state=1).fit, X) for make in makers}
+        seconds, models = race(fits, rounds=2)
+        (ours, theirs, plain, tenfold), (model, peer, _, best) = seconds.values(), models.values()
+        once = (
+            ms(ours),
+            ms(theirs),
+            f"{theirs / ours:.1f}x",
+            f"{model.inertia_ / peer.inertia_:.4f}",
         )
-        (ours, theirs, plain), (model, peer, _) = seconds.values(), models.values()
-        quality = f"{model.inertia_ / peer.inertia_:.4f}"
-        row(name, ms(ours), ms(theirs), f"{theirs / ours:.1f}x", quality, f"{theirs / plain:.1f}x")
+        ten_times = f"{tenfold / ours:.1f}x", f"{model.inertia_ / best.inertia_:.4f}"
+        row(name, *once, f"{theirs / plain:.1f}x", *ten_times)
 
 
 def run():
