@@ -63,7 +63,7 @@ def large():
         "Default fit on large data", "Data", "Kentron", "scikit-learn", "Ratio", "Inertia ratio"
     )
     pixels = datasets.load_sample_image("china.jpg").reshape(-1, 3) / 255
-    KMeans(8).fit(pixels)
+    KMeans(8).fit(pixels), KMeans(40).fit(np.eye(2000))  # compile both kinds of seeding
     ratios = []
     for name, X, k in [*cases(LARGE), ("photograph, 273,280 x 3, k=64", pixels, 64)]:
         seconds, found = race_defaults(X, k, seeds=range(2), rounds=1)

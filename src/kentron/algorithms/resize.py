@@ -150,8 +150,9 @@ def _find_neighbors(task: int, seat: int, clusters: _Clusters, tiles: Array) -> 
     prices, numbers = stack(_SHORTLIST_SIZE, np.float64), stack(_SHORTLIST_SIZE, np.intp)
     (k, d), n_lanes = means.shape, min(COLUMN_LANES, len(means) - first)
     in_strips = strips_pay(d, k)
-    if in_strips:
-        measure_strips(means, run_of_rows(first, k), n_lanes, means, tile)
+    for other in range(0, k if in_strips else 0, 2):  # two at a time stay in the cache
+        batch = run_of_rows(first, min(2, k - other))
+        measure_strips(means, batch, n_lanes, means[other:], tile[other * EXACT_LANES :])
     for lane in range(COLUMN_LANES):
         cluster = min(first + lane, k - 1)
         prices[lane] = weights[cluster]

@@ -119,6 +119,8 @@ def _search(
 ) -> Found:
     points = best_points = new_assignment(data, len(centers), True)
     best, least, tol, variance = new_totals(0, 0, 0), np.inf, _CALM / k, 0.0
+    # A merge measures each pair of centers in every column, which for short texts is many steps.
+    pair_steps = data.rows.n_columns / (k * (data.rows.values.size + 8 * data.rows.n_columns))
     depth, rounds, kept_steps = 0, 0, min(effort.kept_steps, 0.4 * steps)
     while True:
         surplus = len(centers) - k
@@ -141,6 +143,7 @@ def _search(
                 break
         noise = _NOISE if rounds > 1 or effort.breed else 0.0
         if surplus > 0:
+            steps -= len(centers) ** 2 * pair_steps
             centers = merge(data.crew, totals, surplus, noise, dice)
         else:
             count = depth if surplus == 0 else min(-surplus, len(centers))

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kentron.algorithms import kmeans
 from kentron.backends import scratch
-from kentron.backends.checks import FLOAT_TYPES, is_narrow, refuse_elsewhere
+from kentron.backends.checks import FLOAT_TYPES, is_narrow, is_sparse, refuse_elsewhere
 from kentron.backends.opening import is_elsewhere, outline
 from kentron.backends.points import Array, Nearest
 from kentron.backends.rows import Queries
@@ -84,7 +84,8 @@ class CenterClusterer(
 
     def _validate(self, X: Any, *, reset: bool) -> Any:
         """scikit-learn's checks of type, shape and feature names. The engine checks the values."""
-        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOAT_TYPES
+        plain = type(X) is np.ndarray or (is_sparse(X) and X.format == "csr")
+        plain = plain and X.ndim == 2 and X.size and X.dtype in FLOAT_TYPES
         if plain and not hasattr(self, "feature_names_in_"):
             # `validate_data` would find nothing here, and takes longer than a small fit.
             if reset:
