@@ -64,16 +64,20 @@ def fit(
     is_named = isinstance(init, str)  # centers that the user chose get no search and no new numbers
     effort = choose_effort(search, rows.shape, k) if is_named and k > 1 else None
     plan = Plan(rows, k, stop, effort, rule, random, Progress(bool(verbose), on_step))
-    given, d = init if isinstance(init, np.ndarray) else None, rows.shape[1]
     sees_columns = on_step or callable(init) or (is_named and init == "box")
-    if not (sees_columns or (rule and rule.knows_columns)) and (
-        found := without_empty_columns(rows, k, given)
-    ):
-        plan.rows, kept = found
-        plan.stop = stop._replace(tol=stop.tol * len(kept) / d)  # it is a share of their mean
-        solution = _follow(plan, init if given is None else given[:, kept], n_starts)
-        return solution._replace(centers=with_empty_columns(solution.centers, kept, d))
-    return _follow(plan, init, n_starts)
+    if sees_columns or (rule and rule.knows_columns):
+        return _follow(plan, init, n_starts)
+    return _follow_in_used_columns(plan, init, n_starts)
+
+
+def _follow_in_used_columns(plan: Plan, init: Init, n_starts: int) -> Solution:
+    given, d = init if isinstance(init, np.ndarray) else None, plan.rows.shape[1]
+    if not (narrower := without_empty_columns(plan.rows, plan.k, given)):
+        return _follow(plan, init, n_starts)
+    plan.rows, kept = narrower
+    plan.stop = plan.stop._replace(tol=plan.stop.tol * len(kept) / d)  # of the columns' mean
+    solution = _follow(plan, init if given is None else given[:, kept], n_starts)
+    return solution._replace(centers=with_empty_columns(solution.centers, kept, d))
 
 
 def _follow(plan: Plan, init: Init, n_starts: int) -> Solution:

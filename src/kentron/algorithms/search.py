@@ -163,9 +163,8 @@ def _descend(points: Assignment, centers: Array, stop: Stop, max_passes: int) ->
     run = lloyd_in_memory(points, centers, stop)
     totals, spent = run.totals, run.n_iter
     if max_passes > 0:
-        spent += _HARTIGAN_STEPS * hartigan(
-            points, totals, max_passes, _sum(totals.scatter) * LEAST_GAIN / 4
-        )
+        least_gain = _sum(totals.scatter) * LEAST_GAIN / 4
+        spent += _HARTIGAN_STEPS * hartigan(points, totals, max_passes, least_gain)
         totals = points.recount()
     return totals, spent
 

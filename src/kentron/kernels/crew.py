@@ -53,7 +53,10 @@ def new_pulse(period: int) -> Array:
 
 @inline
 def share(crew: Crew, n_tasks: int, work: Any, arguments: Any) -> None:
-    """Call `work(task, seat, *arguments)` for each task. No two threads have the same seat."""
+    """Call `work(task, seat, *arguments)` for each task. No two threads have the same seat.
+
+    `work` must be `inner`, since our reference counts are not atomic.
+    """
     function, packed = _bind(work, arguments)
     _lead(crew, n_tasks, function, packed)
     if crew.pulse[2] != 0:

@@ -189,7 +189,7 @@ class Dense(NamedTuple):
     def score(self, batch: Batch, panels: Any, space: Any, coarse: bool) -> tuple[Any, Any]:
         """Fill `scores[center, lane]` with |z|^2 - 2 y.z; return the lanes' |y|^2, and their doubt.
 
-        Each row has a lane to itself, so no sum or minimum ever runs across a vector.
+        Except in strips, each row has a lane to itself, so no sum runs across a vector.
         """
         fine, rounded = panels
         tile, words, scores = space
@@ -241,7 +241,7 @@ def run_of_rows(start: int, k: int) -> Batch:
 
 @inline
 def squared_gap(A: Array, row: int, B: Array, other: int, d: int) -> float:
-    """The distance that defines "nearest": float64 differences, summed as NumPy would."""
+    """The distance that defines "nearest": float64 differences, up to 128 in NumPy's order."""
     a, b = row * d, other * d
     squared = 0.0
     if d >= 8:

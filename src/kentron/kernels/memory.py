@@ -51,7 +51,9 @@ def _teach_numba(allocator: Callable[..., Array], clear: bool) -> None:
         for length in shape:
             size = builder.mul(size, length)
         # Most arrays in a small step are empty, and those need no allocation and no counting.
-        owner, data = (cgutils.alloca_once_value(builder, cgutils.voidptr_t(None)) for _ in "ab")
+        owner, data = (
+            cgutils.alloca_once_value(builder, cgutils.voidptr_t(None)) for _ in range(2)
+        )
         with builder.if_then(cgutils.is_not_null(builder, size)):
             builder.store(context.nrt.meminfo_alloc_aligned(builder, size, _CACHE_LINE), owner)
             builder.store(context.nrt.meminfo_data(builder, builder.load(owner)), data)

@@ -165,7 +165,7 @@ def _write_back(
     """Return the block's new number of moves."""
     labels, margins, old = labeling.labels, labeling.margins, stack(LANES, np.uint32)
     first = batch.row(0)
-    if batch.row(LANES - 1) == first + LANES - 1 and in_use == _ALL_LANES:
+    if batch.row(LANES - 1) == first + LANES - 1 and in_use == _ALL_LANES:  # one run of rows
         store(old, 0, load(labels, first, LANES))
         store(labels, first, load(new, 0, LANES))
         if len(margins) > 0:
