@@ -6,8 +6,11 @@ from itertools import product
 import numpy as np
 from sklearn import cluster, metrics
 
-from benchmarks.harness import cases, heading, ms, public, race, row, summarize
+from benchmarks.harness import cases, documents, heading, ms, public, race, row, summarize
+from benchmarks.resources import peak_rate
 from kentron import KMeans, choose_k, silhouette_samples
+from kentron.backends.threads import count_threads
+from kentron.kernels.simd import fma
 
 LABELED = ("s1", "s2", "s3", "s4", "a1", "a2", "a3", "unbalance", "d31", "r15")
 SILHOUETTE_SHAPES = (
@@ -16,6 +19,7 @@ SILHOUETTE_SHAPES = (
     (1000, 8, 5),
     (5000, 768, 10),
     (3000, 2000, 50),
+    (1000, 8000, 5),
 )
 CLOUDS = {
     "Uniform": lambda random, shape: random.random(shape),
@@ -35,19 +39,22 @@ def run():
 
 
 def silhouettes():
-    heading("Silhouette", "Data", "Kentron", "scikit-learn", "Ratio", "Largest difference")
-    sets = [
-        (name, X, KMeans(k, random_state=0).fit_predict(X))
-        for name, X, k in cases(SILHOUETTE_SHAPES)
-    ]
-    name, X, labels = sets[0]
+    """The last column is the time of one float64 multiply-add for each term of each pair."""
+    columns = "Kentron", "scikit-learn", "Ratio", "Largest difference", "All pairs at the peak"
+    heading("Silhouette", "Data", *columns)
+    peak = peak_rate(np.float32, fma, 1) / 2 * count_threads(None)
+    sets = [*cases(SILHOUETTE_SHAPES), ("3,000 texts, k=10", documents(3000), 10)]
+    sets = [(name, X, KMeans(k, random_state=0).fit_predict(X)) for name, X, k in sets]
+    (name, X, labels), (wide, rows, groups) = sets[0], sets[4]
+    sets.insert(5, (f"{wide}, float32", rows.astype(np.float32), groups))
     sets.insert(1, (f"{name}, shuffled labels", X, np.random.default_rng(0).permutation(labels)))
     for name, X, labels in sets:
         scorers = {"ours": silhouette_samples, "theirs": metrics.silhouette_samples}
         seconds, found = race({key: partial(call, X, labels) for key, call in scorers.items()}, 2)
         ratio = seconds["theirs"] / seconds["ours"]
         difference = np.abs(found["ours"] - found["theirs"]).max()
-        row(name, *map(ms, seconds.values()), f"{ratio:.1f}x", f"{difference:.0e}")
+        least = ms(X.size * X.shape[0] / 2 / peak) if X.size > 100 * X.shape[0] else ""
+        row(name, *map(ms, seconds.values()), f"{ratio:.1f}x", f"{difference:.0e}", least)
 
 
 def silhouette_loop(X, ks):

@@ -76,10 +76,35 @@ def test_weighted_means(k):
     np.testing.assert_allclose(found, by_definition(X, labels, weights), atol=1e-12)
 
 
-def test_wide_rows_in_many_clusters():
-    X, labels = np.random.default_rng(0).normal(size=(2600, 50)), np.arange(2600) % 40
-    expected = metrics.silhouette_samples(X, labels)
-    np.testing.assert_allclose(silhouette_samples(X, labels), expected, atol=1e-12)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(7, 64, 2), (70, 259, 30), (450, 131, 3), (1700, 65, 600)])
+def test_wide_rows(shape, dtype):
+    n, d, k = shape
+    random = np.random.default_rng(0)
+    X, labels = (random.normal(size=(n, d)) + 1e4).astype(dtype), random.permutation(n) % k
+    expected = metrics.silhouette_samples(cdist(X, X), labels, metric="precomputed")
+    found = silhouette_samples(X, labels, n_jobs=1)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-13)
+    np.testing.assert_array_equal(found, silhouette_samples(X, labels, n_jobs=3))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("gap", [1, 30, 1e3, 1e9])
+def test_products_that_cancel(form, gap):
+    """Two clusters share each of two far places, and some rows are repeated."""
+    random = np.random.default_rng(0)
+    labels, weights = np.arange(90) % 4, random.lognormal(size=90)
+    X = random.normal(size=(90, 140)) + gap * (labels[:, None] % 2)
+    X[:20] = X[20:40]
+    found = silhouettes(as_points(form(X), weights), labels)
+    np.testing.assert_allclose(found, by_definition(X, labels, weights), rtol=0, atol=1e-13)
+
+
+def test_wide_rows_whose_bounds_rule_clusters_out():
+    labels, random = np.arange(900) % 15, np.random.default_rng(0)
+    X = random.normal(0, 30, (15, 70))[labels] + random.normal(size=(900, 70))
+    expected = metrics.silhouette_samples(cdist(X, X), labels, metric="precomputed")
+    np.testing.assert_allclose(silhouette_samples(X, labels), expected, rtol=0, atol=1e-13)
 
 
 def test_a_lone_member_and_labels_with_gaps():
@@ -91,7 +116,7 @@ def test_many_rows_need_little_memory():
     X, labels = np.repeat([[0], [1], [10], [11]], 3000, axis=0), np.repeat([0, 1], 6000)
     assert silhouette_score(X, labels) == pytest.approx(0.949866, abs=1e-6)
     tracemalloc.start()
-    silhouette_score(X, labels)
+    silhouette_score(X, labels, n_jobs=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200 * len(X)

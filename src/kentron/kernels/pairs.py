@@ -1,4 +1,4 @@
-"""Squared distances between rows, from float64 differences: a tile of them against four others.
+"""Squared distances between rows, in float64: a tile of them against four others.
 
 Each row of a tile has a lane to itself, so its distances do not depend on its company.
 """
@@ -9,15 +9,50 @@ import numpy as np
 
 from kentron.kernels.jit import inline, inner
 from kentron.kernels.memory import Array
-from kentron.kernels.simd import EXACT_LANES, fma, item, load, maximum, splat
+from kentron.kernels.simd import EXACT_LANES, bits, fma, item, load, maximum, splat, store, where
 from kentron.kernels.sparse_centers import add_square
 
 TILE_ROWS = 32 if EXACT_LANES > 16 else 8  # four vectors of sums fill half the registers
+BLOCK_ROWS = 384
+LINE = BLOCK_ROWS + 8  # of a block's table of distances
+
+
+@inline
+def from_products(products: Any, lengths: Any) -> tuple[Any, Any]:
+    """|x|^2 + |y|^2 - 2 x.y, and a mask of the lanes where that has lost more than eight bits."""
+    squared = fma(products, -2.0, lengths)
+    return squared, squared < lengths * 2.0**-8
+
+
+@inner
+def fill_block(rows: Any, home: Any, away: Any, tile: Array, table: Array) -> None:
+    """Fill `table[away row * LINE + home row]`. Each side is its first row and a count."""
+    (first, n_home), (start, n_away) = home, away
+    for lane in range(0, n_home, TILE_ROWS):
+        count = min(TILE_ROWS, n_home - lane)
+        for row in range(count):
+            rows.put(first + lane + row, tile, row)
+        for row in range(0, n_away, 4):
+            a, b, c, d = rows.squared_distances(tile, start + row, start + n_away - 1)
+            store(table, row * LINE + lane, a)
+            store(table, (row + 1) * LINE + lane, b)
+            store(table, (row + 2) * LINE + lane, c)
+            store(table, (row + 3) * LINE + lane, d)
+        for row in range(count):
+            rows.remove(first + lane + row, tile, row)
 
 
 class DenseRows(NamedTuple):
     values: Array
     n_columns: int
+
+    @inline
+    def space_size(self) -> int:
+        return self.n_columns * TILE_ROWS
+
+    @inline
+    def fill_block(self, home: Any, away: Any, tile: Array, table: Array) -> None:
+        fill_block(self, home, away, tile, table)
 
     @inline
     def put(self, row: int, tile: Array, lane: int) -> None:
@@ -52,6 +87,14 @@ class SparseRows(NamedTuple):
     n_columns: int
 
     @inline
+    def space_size(self) -> int:
+        return (self.n_columns + 2) * TILE_ROWS
+
+    @inline
+    def fill_block(self, home: Any, away: Any, tile: Array, table: Array) -> None:
+        fill_block(self, home, away, tile, table)
+
+    @inline
     def put(self, row: int, tile: Array, lane: int) -> None:
         high = low = 0.0
         for p in range(self.starts[row], self.starts[row + 1]):
@@ -77,6 +120,19 @@ class SparseRows(NamedTuple):
 
 @inner
 def _to_sparse_row(rows: SparseRows, tile: Array, row: int) -> Any:
+    products, length = splat(0.0, TILE_ROWS), 0.0
+    for p in range(rows.starts[row], rows.starts[row + 1]):
+        value = item(rows.values, p)
+        products = fma(load(tile, item(rows.columns, p) * TILE_ROWS, TILE_ROWS), value, products)
+        length += value * value
+    squared, unsure = from_products(
+        products, load(tile, rows.n_columns * TILE_ROWS, TILE_ROWS) + length
+    )
+    return where(unsure, _by_differences(rows, tile, row), squared) if bits(unsure) else squared
+
+
+@inner
+def _by_differences(rows: SparseRows, tile: Array, row: int) -> Any:
     squared = high = low = splat(0.0, TILE_ROWS)
     for p in range(rows.starts[row], rows.starts[row + 1]):
         x = load(tile, item(rows.columns, p) * TILE_ROWS, TILE_ROWS)

@@ -9,11 +9,14 @@ from kentron.backends.checks import as_matrix, as_random_state, check_choice, ch
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
 from kentron.backends.tensors import to_host
-from kentron.kernels.pairs import DenseRows, SparseRows
-from kentron.kernels.silhouette import Grouped, cluster_distances
+from kentron.kernels.pairs import BLOCK_ROWS, TILE_ROWS, DenseRows, SparseRows
+from kentron.kernels.products import WideRows
+from kentron.kernels.silhouette import Blocks, Bounds, Groups, count_left, measure_all, measure_near
 
-_MOST_SUMS = 32  # for each row; or as many as it has columns, where the clusters are not tiny
-_ROWS_TO_FILL_TILES = 64
+_MOST_SUMS = 32  # for each row; or as many as it has values
+_WIDE = 64  # columns, from which products are quicker than differences
+_WORTH_PRUNING = 0.6  # the share of the pairs that costs as much as all of them by differences
+_PROBES = 32  # rows that try the bounds
 
 
 def silhouette_samples(
@@ -137,29 +140,70 @@ class _Distances(NamedTuple):
 
 
 def _distances(rows: LocalRows, labels: Array, with_others: bool) -> _Distances:
-    sizes = np.bincount(labels)
+    sizes, n = np.bincount(labels), len(labels)
     # NumPy sorts 16-bit keys in linear time.
     order = np.argsort(labels.astype(np.uint16) if len(sizes) <= 2**16 else labels, kind="stable")
-    grouped = _group(rows, order, sizes[sizes > 0])
-    own, other = np.empty(len(order)), np.full(len(order) * with_others, np.inf)
-    rows.run(cluster_distances, rows.data.crew, grouped, own, other)
-    return _Distances(order, own, grouped.totals[grouped.labels] - grouped.weights, other)
-
-
-def _group(rows: LocalRows, order: Array, sizes: Array) -> Grouped:
-    starts = np.concatenate(([0], sizes.cumsum()))
-    labels = np.arange(len(sizes)).repeat(sizes)
-    weights = rows.weights[order]
+    sizes, weights = sizes[sizes > 0], rows.weights[order]
+    starts, labels = np.concatenate(([0], sizes.cumsum())), np.arange(len(sizes)).repeat(sizes)
     totals = np.add.reduceat(weights, starts[:-1])
-    if is_sparse(rows.matrix):
-        X = rows.matrix[order]
-        used, columns = np.unique(X.indices, return_inverse=True)
-        sparse = SparseRows(rows.inward(X.data), columns, X.indptr.astype(np.intp), len(used))
-        return Grouped(sparse, labels, weights, starts, sparse, np.zeros(0), totals, _MOST_SUMS)
-    X = rows.inward(rows.matrix.take(order, axis=0))
-    by_row = np.empty_like(labels)
-    by_row[order] = labels
-    sums = totals_of(rows, by_row, len(sizes))
-    dense, means = DenseRows(X, X.shape[1]), DenseRows(sums.means, X.shape[1])
-    most_sums = max(_MOST_SUMS, min(X.shape[1], len(X) // _ROWS_TO_FILL_TILES))
-    return Grouped(dense, labels, weights, starts, means, sums.scatter / totals, totals, most_sums)
+    groups = Groups(labels, weights, starts, totals, np.empty(n), np.full(n * with_others, np.inf))
+    _measure(rows, order, groups)
+    return _Distances(order, groups.own, totals[labels] - weights, groups.other)
+
+
+def _measure(rows: LocalRows, order: Array, groups: Groups) -> None:
+    """By all pairs, or by those that bounds leave, whichever is less work."""
+    (n, d), k, crew = rows.shape, len(groups.totals), rows.data.crew
+    is_dense = not is_sparse(rows.matrix)
+    is_wide = is_dense and d >= _WIDE
+    # Products halve the work of all pairs, beside which the bounds' own then counts.
+    budget = _WORTH_PRUNING / 2 - 2 * k / n if is_wide else _WORTH_PRUNING
+    blocks = bounds = None
+    if len(groups.other):
+        size = BLOCK_ROWS if is_wide else BLOCK_ROWS // 2  # whose table stays in the L2 cache
+        blocks = _blocks(groups, size, max(_MOST_SUMS, rows.data.rows.values.size // n))
+        if is_dense and (budget > 0 or blocks is None):
+            bounds = _bounds(rows, order, groups)
+    if blocks is None or (bounds and _share_left(rows, order, groups, bounds) < budget):
+        ordered = _in_order(rows, order)
+        rows.run(measure_near, crew, ordered, groups, bounds or Bounds(ordered, np.zeros(0)))
+    elif is_wide:
+        rows.run(measure_all, crew, WideRows(rows.data.rows.values, order, d), groups, blocks)
+    else:
+        rows.run(measure_all, crew, _in_order(rows, order), groups, blocks)
+
+
+def _bounds(rows: LocalRows, order: Array, groups: Groups) -> Bounds:
+    by_row = np.empty_like(order)
+    by_row[order] = groups.labels
+    sums = totals_of(rows, by_row, len(groups.totals))
+    return Bounds(DenseRows(sums.means, rows.shape[1]), sums.scatter / groups.totals)
+
+
+def _share_left(rows: LocalRows, order: Array, groups: Groups, bounds: Bounds) -> float:
+    """Of the pairs, by a few rows."""
+    some = np.arange(_PROBES) * len(order) // _PROBES
+    n_left = count_left(_in_order(rows, order[some]), groups.labels[some], groups.starts, bounds)
+    return n_left / (_PROBES * len(order))
+
+
+def _blocks(groups: Groups, size: int, most_sums: int) -> Blocks | None:
+    """Even blocks, in a number that shares out evenly; or None if they need too many sums."""
+    n, n_tiles = len(groups.labels), -(-len(groups.labels) // TILE_ROWS)
+    count = min(4 * -(-n // (4 * size)), n_tiles)
+    edges = np.minimum(np.arange(count + 1) * n_tiles // count * TILE_ROWS, n)
+    before, after = groups.labels[edges[1:-1] - 1], groups.labels[edges[1:-1]]
+    is_split = np.zeros(len(groups.totals), bool)
+    is_split[before[before == after]] = True
+    if (n_split := np.count_nonzero(is_split)) > most_sums:
+        return None
+    slots = np.where(is_split, is_split.cumsum() - 1, -1)
+    return Blocks(edges, min(size, n), slots, np.zeros((n_split, n)))
+
+
+def _in_order(rows: LocalRows, order: Array) -> Any:
+    if not is_sparse(rows.matrix):
+        return DenseRows(rows.inward(rows.matrix.take(order, axis=0)), rows.shape[1])
+    X = rows.matrix[order]
+    used, columns = np.unique(X.indices, return_inverse=True)
+    return SparseRows(rows.inward(X.data), columns, X.indptr.astype(np.intp), len(used))
