@@ -48,14 +48,24 @@ def test_an_error_names_the_column_among_all():
         KMeans(2).fit(X)
 
 
+def test_large_centers_are_checked_like_small_ones():
+    model, X = KMeans(3), sparse.eye_array(4, 50_000, format="csr")
+    model.cluster_centers_ = np.full((3, 50_000), 1e200) * [[3], [-1], [2]]
+    assert_array_equal(model.predict(X), [1] * 4)
+    model.cluster_centers_[2, 49_999] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 2, column 49999"):
+        model.predict(X)
+
+
 @pytest.mark.parametrize("n", [1, 3, 70, 2000])
-@pytest.mark.parametrize("k", [2, 8, 9, 20, 40])
+@pytest.mark.parametrize("k", [2, 8, 9, 20, 40, 150])
 def test_a_few_texts_and_many_get_their_nearest_centers(k, n):
     random = np.random.default_rng(k)
     model = KMeans(k)
-    model.cluster_centers_ = centers = random.integers(0, 3, (k, 500)).astype(float)
-    X = random.integers(1, 4, (n, 500)) * (random.random((n, 500)) < 0.01) * 9.0
+    model.cluster_centers_ = centers = random.integers(0, 3, (k, 503)).astype(float)
+    X = random.integers(1, 4, (n, 503)) * (random.random((n, 503)) < 0.01) * 9.0
     X[1:2] = 0
     expected = reference.squared_distances(X, centers)
     assert_array_equal(model.predict(sparse.csr_array(X)), expected.argmin(axis=1))
+    assert_allclose(model.transform(sparse.csr_array(X)), np.sqrt(expected))
     assert model.score(sparse.csr_array(X)) == -expected.min(axis=1).sum()

@@ -70,9 +70,9 @@ class Descent:
         """Put the heaviest cluster first. A row halfway between two may then change sides."""
         for _ in range(_MOST_RENUMBERINGS):
             centers, totals = self._finish()
-            # Rounding in the sums must not tell equal weights apart.
-            shares = (totals.weights * (2**40 / totals.weights.sum())).round()
-            order = sort_clusters(-shares, centers)
+            order = heaviest_first(totals.weights, centers)
+            if (order[1:] > order[:-1]).all():
+                return centers, totals
             self._points.renumber(order)
             centers = centers[order]
             totals = self._points.assign(centers)
@@ -80,6 +80,11 @@ class Descent:
                 return centers, totals
             self._descend(totals.means)
         return self._finish()
+
+
+def heaviest_first(weights: Array, centers: Array) -> Array:
+    # Rounding in the sums must not tell equal weights apart.
+    return sort_clusters(-(weights * (2**40 / weights.sum())).round(), centers)
 
 
 def sort_clusters(ranks: Array, centers: Array) -> Array:

@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from kentron.backends.centers import check_centers, check_centers_shape
 from kentron.backends.checks import (
-    check_centers,
-    check_centers_shape,
     check_count,
     invalid,
     is_sparse,
@@ -39,9 +38,8 @@ def open_fit(
     k, reach = check_count("n_clusters", n_clusters), 0.0
     count_starts(init, 1)
     if is_array(init):
-        init, reach = check_centers(init, "initial centers")
+        init, reach = check_centers(init, "initial centers", n_jobs, copy=True)
         check_centers_shape(init, k, None, "initial centers")
-        init = init.copy()
     rows = open_(X, sample_weight, n_clusters=growth * k, reach=reach, n_jobs=n_jobs)
     check_n_clusters(k, rows.shape[0])
     if isinstance(init, np.ndarray):

@@ -14,12 +14,10 @@ from kentron.algorithms.plan import Plan
 from kentron.algorithms.progress import SILENT, Progress, StepObserver
 from kentron.algorithms.rule import Rule
 from kentron.algorithms.search import EFFORTS, choose_effort
+from kentron.backends.centers import as_centers, check_centers, check_centers_shape
 from kentron.backends.checks import (
-    as_centers,
     as_matrix,
     as_random_state,
-    check_centers,
-    check_centers_shape,
     check_choice,
     check_count,
 )
@@ -76,13 +74,15 @@ def _follow_in_used_columns(plan: Plan, init: Init, n_starts: int) -> Solution:
         return _follow(plan, init, n_starts)
     plan.rows, kept = narrower
     plan.stop = plan.stop._replace(tol=plan.stop.tol * len(kept) / d)  # of the columns' mean
-    solution = _follow(plan, init if given is None else given[:, kept], n_starts)
+    solution = _follow(plan, init if given is None else given.take(kept, axis=1), n_starts)
     return solution._replace(centers=with_empty_columns(solution.centers, kept, d))
 
 
 def _follow(plan: Plan, init: Init, n_starts: int) -> Solution:
     if isinstance(init, np.ndarray):
         return plan.run_from(plan.rows.inward(init))
+    if init == "k-means++" and (solution := plan.run_on_text(n_starts)):
+        return solution
     seed = partial(starting_centers, k=plan.k, init=init, random=plan.random, rule=plan.rule)
     return plan.run(seed, n_starts, is_costly=init == "k-means++", renumber=isinstance(init, str))
 
@@ -118,7 +118,7 @@ def prepare_anywhere(
 def _prepare(
     open_: Callable[..., Any], X: Any, centers: Any, sample_weight: Any, **options: Any
 ) -> tuple[Any, Array]:
-    centers, reach = check_centers(centers, "centers")
+    centers, reach = check_centers(centers, "centers", options["n_jobs"], copy=False)
     rows = open_(X, sample_weight, n_clusters=len(centers), reach=reach, **options)
     check_centers_shape(centers, None, rows.shape[1], "centers")
     return rows, rows.inward(centers)

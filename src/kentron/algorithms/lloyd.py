@@ -14,6 +14,7 @@ from kentron.kernels.simd import add_freely, item
 
 # Why a run ended.
 GOING, NO_ROW_MOVED, SMALL_SHIFT = range(3)
+_STRETCH = 4096  # values
 
 
 Watch = Callable[[int, Array, Totals], None]
@@ -42,7 +43,7 @@ def lloyd(points: Points, centers: Array, stop: Stop, watch: Watch) -> Run:
         watch(step, centers, totals)
         if step == 1:
             tolerance = stop.tol * mean_variance(totals)
-        shift, n_empty = survey_step(centers, totals.means, totals.counts)
+        shift, n_empty = survey_step(centers, totals.means, totals.counts, tolerance)
         if n_empty > 0 and _refill(points, totals.counts, n_empty):
             totals = points.recount()
         elif totals.n_moved == 0 or shift <= tolerance:
@@ -95,14 +96,15 @@ def cost_of(centers: Array, totals: Totals) -> float:
 
 
 @kernel
-def survey_step(centers: Array, means: Array, counts: Array) -> tuple[float, int]:
-    """The centers' squared shift, and the number of empty clusters."""
+def survey_step(centers: Array, means: Array, counts: Array, enough: float) -> tuple[float, int]:
+    """The squared shift, or some part of it over `enough`, and the number of empty clusters."""
     shift, n_empty = 0.0, 0
     for cluster in range(len(centers)):
         n_empty += counts[cluster] == 0
-    for at in range(centers.size):
-        step = item(means, at) - item(centers, at)
-        shift = add_freely(shift, step * step)
+    for start in range(0, centers.size, _STRETCH):
+        for at in range(start, min(start + _STRETCH, centers.size) if shift <= enough else 0):
+            step = item(means, at) - item(centers, at)
+            shift = add_freely(shift, step * step)
     return shift, n_empty
 
 

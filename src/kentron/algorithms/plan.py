@@ -8,12 +8,15 @@ import numpy as np
 from kentron.algorithms.descent import Descent, Solution
 from kentron.algorithms.lloyd import GOING, Stop
 from kentron.algorithms.progress import SILENT, Progress
+from kentron.algorithms.regroup import is_text, regroup
 from kentron.algorithms.rule import Rule
 from kentron.algorithms.sample import at_hand, seedbed_for, stand_in
-from kentron.algorithms.search import AUTO, LEAST_GAIN, Effort, improve
+from kentron.algorithms.search import AUTO, LEAST_GAIN, THOROUGH, Effort, improve
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array
 from kentron.backends.rows import Rows
+
+_AMPLE_STEPS = 100  # a lower `max_iter` may be meant to cut the run short, and the search with it
 
 
 @dataclass(slots=True)
@@ -58,6 +61,19 @@ class Plan:
             del best  # its labels would double the memory
             best = self._descend(rows, centers)
         return best.solution(n_iter if field is rows else best.run.n_iter, renumber)
+
+    def run_on_text(self, n_starts: int) -> Solution | None:
+        """For rows that suit it, search first and step afterward."""
+        rows, k = self.rows, self.k
+        may_lead = self.effort and not self.effort.breed and self.stop.max_iter >= _AMPLE_STEPS
+        if not may_lead or (self.rule and not self.rule.follows_means) or not is_text(rows, k):
+            return None
+        least = max(AUTO.sample, min(rows.shape[1], THOROUGH.sample))  # more words need more texts
+        field = at_hand(stand_in(rows, k, least, self.random), k, least, self.random)
+        starts = (regroup(field, k, self.random) for _ in range(n_starts))
+        runs = (self._descend(rows, start) for start in starts if start is not None)
+        best = next(runs, None) if n_starts == 1 else min(runs, key=Descent.inertia, default=None)
+        return best.solution(best.run.n_iter, renumber=True) if best else None
 
     def _descend(self, rows: Rows, start: Array) -> Descent:
         return Descent(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kentron.algorithms.ward import agglomerate, argmin, infinities, padded, uniform
 from kentron.backends.points import Array, Totals
 from kentron.kernels.crew import Crew, share
 from kentron.kernels.data import Data
@@ -20,9 +21,6 @@ from kentron.kernels.simd import (
     fma,
     item,
     load,
-    lowest_bit,
-    minimum,
-    smallest,
     splat,
     store,
     where,
@@ -45,15 +43,15 @@ def split(
     The cut runs across the direction of a costly row, which tends to be the cluster's long axis.
     """
     k, d = totals.means.shape
-    centers, ranks = empty((k + count, d), np.float64), _infinities(k)
+    centers, ranks = empty((k + count, d), np.float64), infinities(k)
     for cluster in range(k):
-        ranks[cluster] = -totals.scatter[cluster] * (1 - noise * _uniform(dice))
+        ranks[cluster] = -totals.scatter[cluster] * (1 - noise * uniform(dice))
         for j in range(d):
             centers[cluster, j] = totals.means[cluster, j]
     costly = zeros(k, np.intp)
     _find_costly_rows(data, labels, centers, dice, costly, zeros(k, np.float64))
     for twin in range(k, k + count):
-        worst = _argmin(ranks)
+        worst = argmin(ranks)
         ranks[worst] = np.inf
         data.rows.copy_row(costly[worst], centers, twin)
         for j in range(d):
@@ -75,7 +73,7 @@ def _find_costly_rows(
         probing = turn < n_probes
         if not probing and n_missing == 0:
             break
-        row = int(_uniform(dice) * n) if probing else turn - n_probes
+        row = int(uniform(dice) * n) if probing else turn - n_probes
         cluster = labels[row]
         if probing or costs[cluster] == 0:
             data.rows.copy_row(row, centers, k)
@@ -99,6 +97,35 @@ class _Clusters(NamedTuple):
         weight = self.weights[a] * self.weights[b] / (self.weights[a] + self.weights[b] + _TINY)
         return weight * squared_gap(self.means, a, self.means, b, self.means.shape[1])
 
+    @inner
+    def find_partner(self, cluster: int, question: int) -> tuple[int, float]:
+        """Among the neighbors' heirs, or among all if it has absorbed those."""
+        heirs, has_grown, last_asked = self.heirs, self.has_grown, self.last_asked
+        partner, least, last_asked[cluster] = cluster, np.inf, question
+        for place in range(_NEIGHBORS + len(heirs)):
+            other, first_price = place - _NEIGHBORS, np.nan
+            if place < _NEIGHBORS:
+                other = self.neighbors[cluster, place]
+                first_price = np.nan if has_grown[cluster] else self.prices[cluster, place]
+            if partner != cluster and (place == _NEIGHBORS or first_price >= least):
+                break
+            while heirs[other] != other:
+                other = heirs[other]
+            if last_asked[other] != question:
+                is_stale = has_grown[other] or not first_price >= 0
+                price = self.price(cluster, other) if is_stale else first_price
+                if price < least or partner == cluster:
+                    partner, least = other, price
+                last_asked[other] = question
+        return partner, least
+
+    @inline
+    def absorb(self, a: int, b: int) -> None:
+        means, both = self.means, self.weights[a] + self.weights[b]
+        for j in range(means.shape[1] if both > 0 else 0):
+            means[a, j] += (means[b, j] - means[a, j]) * (self.weights[b] / both)
+        self.has_grown[a] = True
+
 
 @portable
 def merge(crew: Crew, totals: Totals, count: int, noise: float, dice: Array) -> Array:
@@ -108,31 +135,12 @@ def merge(crew: Crew, totals: Totals, count: int, noise: float, dice: Array) -> 
     at all the others after each merge would cost more than the rest of the search.
     """
     means, weights, (k, d) = totals.means, totals.weights, totals.means.shape
-    heirs, partners, has_grown = empty(k, np.intp), zeros(k, np.intp), zeros(k, np.uint8)
+    heirs, has_grown = empty(k, np.intp), zeros(k, np.uint8)
     neighbors, prices = empty((k, _NEIGHBORS), np.intp), empty((k, _NEIGHBORS), np.float64)
     clusters = _Clusters(means, weights, heirs, has_grown, neighbors, prices, zeros(k, np.intp))
     tiles = private(crew.size, (k if strips_pay(d, k) else d) * EXACT_LANES, np.float64)
-    share(crew, _padded(k) // COLUMN_LANES, _find_neighbors, (clusters, tiles))
-    offers, pair_weights = _infinities(k), zeros(k, np.float64)
-    for cluster in range(k):
-        heirs[cluster] = cluster
-
-    # No merge lowers the price of another, so a stale offer is renewed only when it comes up.
-    n_asked = n_merged = 0
-    while n_merged < count:
-        a = n_asked if n_asked < k else _argmin(offers)
-        b = partners[a]
-        both = weights[a] + weights[b]
-        if n_asked >= k and weights[b] >= 0 and both == pair_weights[a]:
-            for j in range(d if both > 0 else 0):
-                means[a, j] += (means[b, j] - means[a, j]) * (weights[b] / both)
-            weights[a], weights[b], heirs[b], offers[b] = both, -1, a, np.inf
-            has_grown[a], n_merged = True, n_merged + 1
-        else:
-            n_asked += 1
-            b, price = _find_partner(clusters, a, n_asked)
-            partners[a], pair_weights[a] = b, weights[a] + weights[b]
-            offers[a] = price * (1 - noise * _uniform(dice))
+    share(crew, padded(k) // COLUMN_LANES, _find_neighbors, (clusters, tiles))
+    agglomerate(clusters, count, noise, dice)
 
     centers, n_kept = empty((k - count, d), np.float64), 0
     for cluster in range(k):
@@ -182,61 +190,3 @@ def _find_neighbors(task: int, seat: int, clusters: _Clusters, tiles: Array) -> 
         for place in range(_NEIGHBORS):
             clusters.neighbors[first + lane, place] = numbers[place * COLUMN_LANES + lane]
             clusters.prices[first + lane, place] = prices[place * COLUMN_LANES + lane]
-
-
-@inner
-def _find_partner(clusters: _Clusters, cluster: int, question: int) -> tuple[int, float]:
-    """The cheapest of the neighbors' heirs, or of all if it has absorbed those, and its price."""
-    heirs, has_grown, last_asked = clusters.heirs, clusters.has_grown, clusters.last_asked
-    partner, least, last_asked[cluster] = cluster, np.inf, question
-    for place in range(_NEIGHBORS + len(heirs)):
-        other, first_price = place - _NEIGHBORS, np.nan
-        if place < _NEIGHBORS:
-            other = clusters.neighbors[cluster, place]
-            first_price = np.nan if has_grown[cluster] else clusters.prices[cluster, place]
-        if partner != cluster and (place == _NEIGHBORS or first_price >= least):
-            break
-        while heirs[other] != other:
-            other = heirs[other]
-        if last_asked[other] != question:
-            is_stale = has_grown[other] or not first_price >= 0
-            price = clusters.price(cluster, other) if is_stale else first_price
-            if price < least or partner == cluster:
-                partner, least = other, price
-            last_asked[other] = question
-    return partner, least
-
-
-@portable
-def _infinities(count: int) -> Array:
-    """Long enough for `_argmin`."""
-    values = empty(_padded(count), np.float64)
-    for at in range(len(values)):
-        values[at] = np.inf
-    return values
-
-
-@inline
-def _padded(count: int) -> int:
-    return count + COLUMN_LANES - 1 & -COLUMN_LANES
-
-
-@inner
-def _argmin(values: Array) -> int:
-    """The first of the least."""
-    lowest = splat(np.inf, COLUMN_LANES)
-    for at in range(0, len(values), COLUMN_LANES):
-        lowest = minimum(load(values, at, COLUMN_LANES), lowest)
-    least = smallest(lowest)
-    for at in range(0, len(values), COLUMN_LANES):
-        hits = bits(load(values, at, COLUMN_LANES) == least)
-        if hits != 0:
-            return at + lowest_bit(hits)
-    return 0
-
-
-@inline
-def _uniform(dice: Array) -> float:
-    """A number in [0, 1), from the high bits of Knuth's 64-bit linear congruential generator."""
-    dice[0] = dice[0] * 6364136223846793005 + 1442695040888963407
-    return (dice[0] >> 11 & 0x1FFFFFFFFFFFFF) / 0x20000000000000

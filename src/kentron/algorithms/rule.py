@@ -20,6 +20,7 @@ class Rule:
     runs_anywhere = False  # or only on `LocalRows`
     can_sample = True  # whether a weighted sample may stand in for the rows
     knows_columns = True  # or else empty ones may be left out
+    follows_means = False  # whether a plain k-means optimum is all but one of its own
     most_proposals = 1
     gain_to_go_on = 1e-2  # a proposal that gains a smaller share of the cost is the last
 

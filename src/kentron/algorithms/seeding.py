@@ -12,6 +12,7 @@ from kentron.kernels.dense import Dense
 from kentron.kernels.jit import kernel, portable
 from kentron.kernels.memory import empty
 from kentron.kernels.seeds import new_seeds, seed_space
+from kentron.kernels.sparse_seeds import new_sparse_seeds
 
 
 def plus_plus(
@@ -20,8 +21,10 @@ def plus_plus(
     """The indices of `k` rows, by greedy k-means++ (Arthur and Vassilvitskii, 2007)."""
     n_trials = n_trials or 2 + int(math.log(k))
     uniforms = random.random_sample(1 + (k - 1) * n_trials)
+    if not isinstance(rows.data.rows, Dense):
+        return rows.run(_plus_plus_sparse, rows.data, uniforms, k, n_trials)
     space = seed_space(rows.shape[0], n_trials, rows.allocate)
-    if rows.keep_margins and isinstance(rows.data.rows, Dense) and pays_for_seeding(rows.shape, k):
+    if rows.keep_margins and pays_for_seeding(rows.shape, k):
         copy = coarse_space(rows.shape, rows.allocate)
         return rows.run(_plus_plus_screened, rows.data, *space, *copy, uniforms, k)
     return rows.run(_plus_plus_in_memory, rows.data, *space, uniforms, k)
@@ -57,6 +60,11 @@ def _plus_plus_screened(
 ) -> Array:
     seeds = new_coarse_seeds(new_seeds(data, nearest, gainers), data.rows, words, facts)
     return greedy_plus_plus(seeds, uniforms, k, len(gainers))
+
+
+@kernel
+def _plus_plus_sparse(data: Data, uniforms: Array, k: int, n_trials: int) -> Array:
+    return greedy_plus_plus(new_sparse_seeds(data, n_trials), uniforms, k, n_trials)
 
 
 def random_rows(rows: LocalRows, k: int, random: np.random.RandomState) -> Array:

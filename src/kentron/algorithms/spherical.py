@@ -11,8 +11,8 @@ from kentron.algorithms import inputs, kmeans
 from kentron.algorithms.descent import Solution
 from kentron.algorithms.rule import Rule
 from kentron.backends import scratch, threads
+from kentron.backends.centers import as_centers
 from kentron.backends.checks import (
-    as_centers,
     as_matrix,
     as_weights,
     is_sparse,
@@ -119,7 +119,7 @@ def _weights(sample_weight: Any, unit: Any) -> Any:
 
 
 class _UnitCenters(Rule):
-    runs_anywhere, knows_columns = True, False
+    runs_anywhere, knows_columns, follows_means = True, False, True
 
     def admit(self, rows: Rows, centers: Array) -> Array:
         unit, blank = _rescale(rows.outward(centers), rows.dtype)

@@ -141,39 +141,6 @@ def refuse_no_weight(heaviest: float) -> None:
         raise ValueError("sample_weight is zero in every row. At least one must be positive.")
 
 
-def as_centers(centers: Any, n_clusters: int | None, n_columns: int | None, name: str) -> Array:
-    """A checked float64 copy."""
-    centers = check_centers(centers, name)[0]
-    check_centers_shape(centers, n_clusters, n_columns, name)
-    return centers.copy()
-
-
-def check_centers(centers: Any, name: str) -> tuple[Array, float]:
-    """The centers as the kernels take them, which may be no copy, and their largest magnitude."""
-    if type(centers) is not np.ndarray:
-        centers = centers.compute() if is_dask(centers) else to_host(centers)
-        centers = centers.toarray() if is_sparse(centers) else centers
-    centers = as_matrix(centers, name)
-    reach = max(float(centers.max()), -float(centers.min()))
-    if not reach < np.inf:
-        refuse_non_finite(centers, name)
-    return centers.astype(np.float64, copy=not centers.flags.writeable), reach
-
-
-def check_centers_shape(
-    centers: Array, n_clusters: int | None, n_columns: int | None, name: str
-) -> None:
-    if n_clusters not in (None, len(centers)):
-        wanted = f"clusters {n_clusters}"
-    elif n_columns not in (None, centers.shape[1]):
-        wanted = f"features of the data {n_columns}"
-    else:
-        return
-    raise ValueError(
-        f"The shape of the {name} {centers.shape} does not match the number of {wanted}."
-    )
-
-
 def check_count(name: str, value: Any, least: int = 1) -> int:
     if not isinstance(value, _WHOLE) or int(value) < least:
         raise invalid(name, value, f"an integer of at least {least}")

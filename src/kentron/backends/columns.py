@@ -19,16 +19,20 @@ def without_empty_columns(
     if k * X.shape[1] < X.nnz:  # the centers are the lesser part of a step
         return None
     is_used = np.zeros(X.shape[1], bool)
-    if centers is not None:
-        centers.any(axis=0, out=is_used)
     is_used[X.indices[: X.nnz]] = is_used[0] = True
-    if 4 * np.count_nonzero(is_used) > 3 * len(is_used):
+    if centers is not None and not _are_most(is_used):
+        is_used |= (centers != 0).any(axis=0)
+    if _are_most(is_used):
         return None
     numbers = np.cumsum(is_used, dtype=X.indices.dtype) - 1
     parts = X.data[: X.nnz], numbers.take(X.indices[: X.nnz]), X.indptr
     matrix = type(X)(parts, (X.shape[0], int(numbers[-1]) + 1))
     narrower = fetched(rows, matrix, rows.data.weights, None, rows.data.crew)
     return replace(narrower, keep_margins=rows.keep_margins), np.flatnonzero(is_used)
+
+
+def _are_most(is_used: Array) -> bool:
+    return 4 * int(np.count_nonzero(is_used)) > 3 * len(is_used)
 
 
 def with_empty_columns(centers: Array, kept: Array, n_columns: int) -> Array:

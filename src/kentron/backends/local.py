@@ -239,7 +239,7 @@ def fetched(
 
 def _data(rows: Dense | Csr, weights: Array, crew: Crew) -> Data:
     block = block_size(rows.n_rows, rows.values.size)
-    return Data(rows, _read_only(weights), block, -(-rows.n_rows // block), crew)
+    return Data(rows, read_only(weights), block, -(-rows.n_rows // block), crew)
 
 
 def _result_type(values: Any) -> np.dtype[Any]:
@@ -258,7 +258,7 @@ def _frame(
     if exponent:
         out = scratch.allocator(values)(values.shape, np.float64)
         values = np.ldexp(values, exponent, out=out, dtype=np.float64)
-    values = _read_only(values.view(np.uint16) if values.dtype == np.float16 else values)
+    values = read_only(values.view(np.uint16) if values.dtype == np.float16 else values)
     decoded, most = (np.float64, 1022) if values.itemsize == 8 else (np.float32, 126)
     table = values if values.ndim == 2 else values[:, None]
     origin = np.zeros(table.shape[1] + 3, decoded)
@@ -269,12 +269,12 @@ def _frame(
     scale: Any = decoded(2.0 ** min(max(-math.frexp(spread)[1], -most), most))
     if values is table:
         return Dense(values, n_rows, n_columns, origin, scale), largest, spread
-    columns, starts = _read_only(matrix.indices), _read_only(matrix.indptr)
+    columns, starts = read_only(matrix.indices), read_only(matrix.indptr)
     longest = int(np.diff(starts).max())
     return Csr(values, columns, starts, n_rows, n_columns, longest, scale), largest, spread
 
 
-def _read_only(array: Array) -> Array:
+def read_only(array: Array) -> Array:
     """A view that no kernel can write to. It also spares read-only input a compilation."""
     view = np.ascontiguousarray(array).view()
     view.setflags(write=False)

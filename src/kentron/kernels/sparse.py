@@ -6,10 +6,13 @@ import numpy as np
 
 from kentron.kernels.coarse import Coarse
 from kentron.kernels.crew import Crew
+from kentron.kernels.dense import IN_ORDER
 from kentron.kernels.jit import inline, inner, portable
-from kentron.kernels.memory import Array, empty, per_cache_line, stack, zeros
+from kentron.kernels.memory import Array, empty, flatten, per_cache_line, stack
 from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
+from kentron.kernels.shuffles import load_columns, load_runs
 from kentron.kernels.simd import (
+    COLUMN_LANES,
     EXACT_LANES,
     LANES,
     bits,
@@ -18,12 +21,24 @@ from kentron.kernels.simd import (
     load,
     maximum,
     prefetch,
+    quick_total,
     splat,
     store,
 )
-from kentron.kernels.sparse_centers import PANEL, Targets, add_square, bare_targets, transpose
+from kentron.kernels.sparse_centers import (
+    HALF_PANEL,
+    PANEL,
+    Targets,
+    add_square,
+    bare_targets,
+    table_width,
+    transpose,
+)
 
-_HALF_PANEL, _TWO_PANELS = PANEL // 2, 2 * PANEL
+TWO_PANELS = 2 * PANEL
+_CHUNK = 4 * TWO_PANELS  # centers, whose scores for sixteen rows wait to be transposed
+_FOUND_SIZE = COLUMN_LANES * _CHUNK
+_NEAR_TABLE = 2**18  # values that stay in a core's own cache
 _LEAD = 24  # entries, whose lines of the panels are on their way
 _TOO_DEEP = 2**30  # for the screen, which then settles every row in float64
 _LEAST_LEFT = 2.0**-4  # of two squared lengths, if subtracting the product is to be accurate
@@ -93,13 +108,8 @@ class Csr(NamedTuple):
 
     @portable
     def targets(self, crew: Crew, centers: Array) -> Targets:
-        k, d = centers.shape
-        by_column, is_used = empty((d + 1, k + 7 & -8), np.float64), zeros(d, np.uint8)
-        for center in range(by_column.shape[1]):
-            by_column[0, center] = 0
-            for j in range(d if center < k else 0):
-                is_used[np.uintp(j)] |= item(centers, center * d + j) != 0
-        return Targets(centers, transpose(crew, centers, 1.0, by_column[1:]), by_column, is_used)
+        by_column = empty((self.n_columns + 1, table_width(len(centers))), np.float64)
+        return Targets(centers, transpose(crew, centers, 1.0, by_column), by_column)
 
     @inline
     def squared_distance(self, row: int, targets: Targets, center: int) -> float:
@@ -123,16 +133,16 @@ class Csr(NamedTuple):
     @inner
     def squared_distances(self, start: int, targets: Targets, tile: Array, out: Array) -> None:
         """`squared_distance`, for eight centers at a time, and to within a few more bits."""
-        centers, lengths, by_column, _ = targets
+        centers, lengths, by_column = targets
         width, found = by_column.shape[1], stack(8, np.float64)
         for lane in range(EXACT_LANES):
             begin, end = self.entries(min(start + lane, self.n_rows - 1))
             self.prefetch_row(min(start + lane + 4, self.n_rows - 1))
-            for first in range(0, width, 8):
+            for first in range(0, len(centers), 8):
                 products, length = splat(0.0, 8), 0.0
                 for p in range(begin, end):
                     value = np.float64(item(self.values, p))
-                    coordinates = load(by_column, targets.line(item(self.columns, p)) + first, 8)
+                    coordinates = load(by_column, item(self.columns, p) * width + first, 8)
                     products, length = products + coordinates * value, length + value * value
                 both = load(lengths, first, 8) + length
                 squared = both - products * 2
@@ -159,8 +169,7 @@ class Csr(NamedTuple):
     def panels(self, crew: Crew, centers: Array, coarse: bool) -> tuple[Any, Targets]:
         """For each column -2 z of all the centers, and in a last line their |z|^2."""
         (k, d), scale = centers.shape, np.float64(self.scale)
-        width = k + PANEL - 1 & -PANEL if k > _HALF_PANEL else k + _HALF_PANEL - 1 & -_HALF_PANEL
-        panels = empty((d + 1, width) if self.screen_pays(k) else (0, 0), np.float32)
+        panels = empty((d + 1, table_width(k)) if self.screen_pays(k) else (0, 0), np.float32)
         lengths = transpose(crew, centers, -2 * scale, panels)
         for center in range(panels.shape[1]):
             squared = lengths[0, min(center, k - 1)] * scale * scale
@@ -184,73 +193,91 @@ class Csr(NamedTuple):
     @inline
     def score(self, batch: Batch, both_panels: Any, space: Any, coarse: bool) -> tuple[Any, Any]:
         (panels, _), (_, _, scores) = both_panels, space
-        lengths, found = stack(LANES, np.float32), stack(_TWO_PANELS, np.float32)
+        lengths, found = stack(LANES, np.float32), stack(_FOUND_SIZE, np.float32)
         nothing = splat(np.float32(0), LANES)
         if len(panels) == 0:
             for center in range(batch.k):
                 store(scores, center * LANES, nothing)
             return nothing, nothing
-        for lane in range(batch.count_rows()):
-            row = batch.row(lane)
-            self.prefetch_row(batch.row(lane + 4))
-            for first in range(0, batch.k, _TWO_PANELS):
-                if batch.k - first > PANEL:
-                    lengths[lane] = _score_two_panels(self, row, panels, first, found)
-                elif batch.k > _HALF_PANEL:
-                    lengths[lane] = _score_one_panel(self, row, panels, first, found)
-                else:
-                    lengths[lane] = _score_half_panel(self, row, panels, first, found)
-                for slot in range(min(_TWO_PANELS, batch.k - first)):
-                    scores[np.uintp((first + slot) * LANES + lane)] = found[slot]
+        n_rows = batch.count_rows()
+        for group in range(0, n_rows, COLUMN_LANES):
+            for chunk in range(0, batch.k, _CHUNK):
+                count = min(_CHUNK, batch.k - chunk)
+                for lane in range(group, min(group + COLUMN_LANES, n_rows)):
+                    if batch.row(lane + 4) != batch.row(lane) + 4:
+                        self.prefetch_row(batch.row(lane + 4))
+                    line = found[(lane - group) * _CHUNK :]
+                    lengths[lane] = self.multiply(batch.row(lane), panels, chunk, count, line)
+                for slot in range(0, count, 4):  # the table of scores has room for three more
+                    a, b, c, e = load_columns(found, slot, _CHUNK, IN_ORDER, 0)
+                    at = (chunk + slot) * LANES + group
+                    store(scores, at, a)
+                    store(scores, at + LANES, b)
+                    store(scores, at + 2 * LANES, c)
+                    store(scores, at + 3 * LANES, e)
         return batch.pad(lengths, scores), nothing
+
+    @inline
+    def multiply(self, row: int, panels: Array, first: int, count: int, found: Array) -> Any:
+        """Fill in its scores for `count` centers from `first` on, and return its |y|^2."""
+        if panels.shape[1] == HALF_PANEL:
+            return _score_half_panel(self, row, panels, first, found)
+        length = np.float32(0)
+        for at in range(0, count, TWO_PANELS):
+            if count - at > PANEL:
+                length = _score_two_panels(self, row, panels, first + at, found[at:])
+            else:
+                length = _score_one_panel(self, row, panels, first + at, found[at:])
+        return length
 
 
 @inline
 def _by_differences(rows: Csr, begin: int, end: int, targets: Targets, first: int) -> Any:
     """`Csr.squared_distance` to eight centers, at three times the cost of their products."""
-    (_, lengths, by_column, _), width = targets, targets.by_column.shape[1]
+    (_, lengths, by_column), width = targets, targets.by_column.shape[1]
     squared = high = low = splat(0.0, 8)
     for p in range(begin, end):
-        coordinates = load(by_column, targets.line(item(rows.columns, p)) + first, 8)
+        coordinates = load(by_column, item(rows.columns, p) * width + first, 8)
         step = coordinates - item(rows.values, p)
         squared = squared + step * step
         high, low = add_square(high, low, coordinates)
-    rest = (load(lengths, first, 8) - high) + (load(lengths, width + first, 8) - low)
+    rest = (load(lengths, first, 8) - high) + (load(lengths[1], first, 8) - low)
     return squared + maximum(rest, 0)
 
 
 def _row_scorer(n_centers: int) -> Any:
     @inline
-    def score_row(rows: Csr, row: int, panels: Array, first: int, found: Array) -> Any:
-        """Fill in its scores from center `first` on, and return its |y|^2.
+    def add_entry(rows: Csr, p: int, value: Any, lines: Array, width: int, sums: Any) -> Any:
+        return fma(load(lines, item(rows.columns, p) * width, n_centers), value, sums)
 
-        Two entries go at a time, so that neither addition waits for the other.
-        """
-        width, (begin, end) = panels.shape[1], rows.entries(row)
-        even = load(panels, rows.n_columns * width + first, n_centers)
-        odd, length, lead = (
-            splat(np.float32(0), n_centers),
-            np.float32(0),
-            min(_LEAD, len(rows.values) - end),
-        )
-        if (end - begin) % 2:
-            a = np.float32(item(rows.values, begin) * rows.scale)
-            odd = load(panels, item(rows.columns, begin) * width + first, n_centers) * a
-            begin, length = begin + 1, a * a
-        for p in range(begin, end, 2):
-            prefetch(panels, item(rows.columns, p + lead) * width + first)
-            prefetch(panels, item(rows.columns, p + lead + 1) * width + first)
-            a = np.float32(item(rows.values, p) * rows.scale)
-            b = np.float32(item(rows.values, p + 1) * rows.scale)
-            even = fma(load(panels, item(rows.columns, p) * width + first, n_centers), a, even)
-            odd = fma(load(panels, item(rows.columns, p + 1) * width + first, n_centers), b, odd)
-            length += a * a + b * b
+    @inline
+    def score_row(rows: Csr, row: int, panels: Array, first: int, found: Array) -> Any:
+        """Four entries go at a time, and the last three without a branch to mispredict."""
+        width, (p, end), last = panels.shape[1], rows.entries(row), len(rows.values) - 1
+        lines, y = flatten(panels)[first:], stack(4, np.float32)
+        even, odd = load(lines, rows.n_columns * width, n_centers), splat(np.float32(0), n_centers)
+        lengths, is_far = splat(np.float32(0), 4), panels.size > _NEAR_TABLE
+        while p + 4 <= end:
+            if is_far and p + _LEAD + 3 <= last:
+                for ahead in range(4):
+                    prefetch(lines, item(rows.columns, p + _LEAD + ahead) * width)
+            store(y, 0, load(rows.values, p, 4) * rows.scale)
+            lengths = fma(load(y, 0, 4), load(y, 0, 4), lengths)
+            even = add_entry(rows, p, y[0], lines, width, even)
+            odd = add_entry(rows, p + 1, y[1], lines, width, odd)
+            even = add_entry(rows, p + 2, y[2], lines, width, even)
+            odd = add_entry(rows, p + 3, y[3], lines, width, odd)
+            p += 4
+        store(y, 0, load_runs(rows.values, (0,), p, end, 4) * rows.scale)
+        even = add_entry(rows, min(p, last), y[0], lines, width, even)
+        odd = add_entry(rows, min(p + 1, last), y[1], lines, width, odd)
+        even = add_entry(rows, min(p + 2, last), y[2], lines, width, even)
         store(found, 0, even + odd)
-        return length
+        return quick_total(fma(load(y, 0, 4), load(y, 0, 4), lengths))
 
     return score_row
 
 
 _score_half_panel, _score_one_panel, _score_two_panels = map(
-    _row_scorer, (_HALF_PANEL, PANEL, _TWO_PANELS)
+    _row_scorer, (HALF_PANEL, PANEL, TWO_PANELS)
 )

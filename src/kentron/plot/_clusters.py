@@ -8,7 +8,8 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d.proj3d import proj_transform  # type: ignore[import-untyped]
 
-from kentron.backends.checks import as_centers, check_choice
+from kentron.backends.centers import as_centers
+from kentron.backends.checks import check_choice
 from kentron.backends.points import Array
 from kentron.plot._style import FAINT, INK, INSIDE, PLAIN, colors, new_figure, shorten, tidy
 from kentron.plot._view import dot_size, sample_clusters, some_rows, view_of
