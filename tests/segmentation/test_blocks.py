@@ -60,7 +60,7 @@ def test_every_row_of_a_sorted_table_is_fitted_counted_and_written(way, tmp_path
     assert result.features[:2] in (["x", "y"], ["column 2", "column 3"])
     assert np.array_equal(result.labels, KINDS)
     assert result.sizes.tolist() == result.profiles["rows"].to_list() == [6000, 4000, 2000]
-    rulers = [encoder.ruler for encoder in result.model.preparation.encoders[:2]]
+    rulers = list(result.model.preparation.encoders[0].ruler_of.values())[:2]
     centers = result.model.centers[:, :2] * [r.spread for r in rulers] + [r.center for r in rulers]
     means = [POINTS[kind == KINDS].mean(axis=0) for kind in range(3)]
     np.testing.assert_allclose(centers, means, atol=1e-4)  # A sample's would be off by 0.03.

@@ -54,6 +54,25 @@ def test_centers_must_be_numbers_that_fit(path, centers):
         kentron.load(path)
 
 
+@pytest.mark.parametrize("name", ["number", "text", "kernel", "trimmed"])
+def test_every_array_is_checked(path, name):
+    with np.load(NEWEST / f"{name}.npz") as archive:
+        arrays = dict(archive)
+    for key in arrays.keys() - {"format_version", "description"}:
+        blank = [] if key == "reach" else [np.full(arrays[key].shape, np.nan)]
+        for odd in np.array("x"), np.zeros(0), arrays[key][None], *blank:
+            np.savez(path, **{**arrays, key: odd})
+            with pytest.raises(ValueError, match="is damaged"):
+                kentron.load(path)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "linear", "neighbors"])
+def test_a_model_of_each_kernel_passes_the_checks(tmp_path, kernel):
+    result = kentron.segment(ROWS.select("x", "y"), 3, method="kernel", kernel=kernel)
+    result.save(tmp_path)
+    assert np.array_equal(kentron.load(tmp_path).assign(ROWS).labels, result.labels)
+
+
 @QUICK
 @given(st.integers(0, MIXED.stat().st_size - 1))
 def test_a_file_cut_anywhere_is_refused(path, length):

@@ -9,9 +9,10 @@ import numpy as np
 from kentron.report.charts import Axis, Chart, curve_charts
 from kentron.report.content import Content
 from kentron.tables import wording
-from kentron.tables.columns import Floats, Indices, as_text
+from kentron.tables.columns import Floats, Indices
 from kentron.tables.naming import most_telling
 from kentron.tables.profiles import CategoryProfile, CurveProfile, NumberProfile, TextProfile
+from kentron.tables.spelling import as_text
 
 MOST_CARDS = 100
 _MOST_USED, _MOST_LEFT_OUT = 7, 3

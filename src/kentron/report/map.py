@@ -100,16 +100,13 @@ def _project(content: Content, rows: Indices) -> tuple[Floats, list[str], str]:
 
 def _direction_label(content: Content, direction: Floats) -> str:
     """Name a direction by the number columns that weigh most in it."""
-    encoders = content.preparation.encoders
-    starts = np.cumsum([0, *(encoder.width for encoder in encoders)])
-    loadings = [
-        (direction[s], e) for s, e in zip(starts, encoders, strict=False) if e.role == "number"
-    ]
+    first = content.preparation.encoders[0]  # The numbers, if there are any.
+    loadings = zip(direction, first.names if first.role == "number" else (), strict=False)
     strongest = sorted(loadings, key=lambda pair: -abs(pair[0]))[:2]
     phrases = []
-    for loading, encoder in strongest:
-        is_date = content.preparation.spellings[encoder.names[0]].kind == "date"
+    for loading, name in strongest:
+        is_date = content.preparation.spellings[name].kind == "date"
         word = (("earlier", "later") if is_date else ("lower", "higher"))[int(loading > 0)]
         if abs(loading) > 0.5 * np.abs(direction).max():
-            phrases.append(f"{word} {wording.shortened(title(encoder), 24)}")
+            phrases.append(f"{word} {wording.shortened(name, 24)}")
     return ", ".join(phrases) + " →" if phrases else ""

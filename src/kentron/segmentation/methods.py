@@ -20,6 +20,8 @@ from kentron.tables.preparation import Preparation
 Options = Mapping[str, Any]
 Stored = Mapping[str, Any]  # Arrays, numbers and words, which a model file can hold.
 
+_KERNELS = ("rbf", "poly", "linear", "neighbors")
+
 
 class Job(NamedTuple):
     X: Floats
@@ -75,6 +77,10 @@ class Method:
         """The rows and weights on which k-means sees the groups that this method would."""
         return job
 
+    def is_sound(self, centers: Floats, stored: Stored) -> bool:
+        """Whether what is stored fits the centers, as that from a file may not."""
+        return True
+
     def _run(self, job: Job, **more: Any) -> Any:
         more |= {self.options[name]: value for name, value in job.options.items()}
         if job.start is not None:
@@ -98,6 +104,9 @@ class Method:
 class _Trimmed(Method):
     def for_choosing_k(self, job: Job) -> Job:
         return _without(job, self.fit(job).labels < 0)
+
+    def is_sound(self, centers: Floats, stored: Stored) -> bool:
+        return np.ndim(stored["radius"]) == 0 and stored["radius"] >= 0
 
 
 class _Spherical(Method):
@@ -156,13 +165,26 @@ class _Prototypes(Method):
 class _Kernel(Method):
     def fit(self, job: Job) -> Fit:
         kernel = job.options.get("kernel", "rbf")
-        if kernel not in ("rbf", "poly", "linear", "neighbors"):
+        if kernel not in _KERNELS:
             raise ValueError(f"--kernel takes rbf, poly, linear or neighbors, not {kernel!r}.")
         return super().fit(job)
 
     def predict(self, X: Floats, centers: Floats, stored: Stored) -> tuple[Indices, Floats]:
         model = self.algorithm.KernelSolution(centers, None, None, 0.0, 0, **stored)
         return self.algorithm.predict(X, model)[:2]
+
+    def is_sound(self, centers: Floats, stored: Stored) -> bool:
+        (k, width), n, kernel = centers.shape, len(stored["landmarks"]), str(stored["kernel"])
+        numbers = [stored[name] for name in self.stores[1:]]
+        shapes = {"linear": [(k, width), (0,), (0,)], "neighbors": [(n, width), (n,), (n,)]}
+        arrays = shapes.get(kernel, [(n, width), (n, k), (k,)])
+        return (
+            kernel in _KERNELS
+            and list(map(np.shape, numbers)) == [(), (), (), *arrays]
+            and all(np.isfinite(number).all() for number in numbers)
+            and min(n, stored["width"]) > 0
+            and (kernel != "neighbors" or set(stored["coefficients"]) <= set(range(k)))
+        )
 
 
 class _Isodata(Method):

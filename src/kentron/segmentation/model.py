@@ -17,6 +17,7 @@ from kentron.segmentation.progress import Progress, silent
 from kentron.segmentation.rows import totals_of
 from kentron.segmentation.sample import Sample
 from kentron.tables.columns import Floats, Indices
+from kentron.tables.findings import Findings, added
 from kentron.tables.preparation import Preparation
 from kentron.tables.table import Reading
 from kentron.tables.writing import Labeled, with_results, write_csv, write_parquet, write_whole
@@ -128,16 +129,17 @@ class Model:
         labels, distances, outliers = (
             allocate(sample.n_rows, dtype) for dtype in (np.intp, np.float64, np.bool_)
         )
-        findings, start, columns = preparation.no_findings(), 0, preparation.read(sample.table)
+        findings: Findings = {}
+        start, columns = 0, preparation.read(sample.table)
         for block in sample.column_blocks(columns, preparation.width, "Labeling", progress):
-            X, is_wild = preparation.transform(block)
+            X, is_wild, found = preparation.transform(block)
             rows = slice(start, start := start + len(X))
             nearest = METHODS[self.method].predict(X, self.centers, self.stored)
             labels[rows], distances[rows] = without_placeless(*nearest, preparation, is_wild)
             outliers[rows] = self.flag(labels[rows], distances[rows], is_wild)
-            findings = preparation.findings(block, findings)
-        mended = (line for done in preparation.treatments(findings) for line in done.lines())
-        notes = (*sample.table.notes, *mended)
+            findings = added(findings, found)
+        mended = preparation.treatments(findings, only_mended=True)
+        notes = (*sample.table.notes, *(line for done in mended for line in done.lines()))
         return Assignment(sample, self.k, labels, distances, outliers, notes)
 
     def flag(

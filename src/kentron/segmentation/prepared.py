@@ -10,7 +10,8 @@ from kentron.segmentation.rows import Rows, encode_rows
 from kentron.segmentation.sample import Sample
 from kentron.tables.columns import Indices, read_alike, read_columns
 from kentron.tables.encoders import Columns
-from kentron.tables.preparation import Findings, Preparation, Treatment
+from kentron.tables.findings import Findings
+from kentron.tables.preparation import Preparation, Treatment
 from kentron.tables.roles import Choices, Role, check_weights, choose_roles, roles_beside
 
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from kentron.backends.scratch import allocate, pieces, spill
 from kentron.tables.columns import Floats, Indices
 from kentron.tables.encoders import Columns
-from kentron.tables.preparation import Findings, Preparation
+from kentron.tables.findings import Findings, added
+from kentron.tables.preparation import Preparation
 from kentron.tables.roles import read_weights
 
 _MOST_HELD_OUT = 0.05
@@ -37,17 +38,17 @@ def encode_rows(
 ) -> Rows:
     is_wild = allocate(n_rows, np.bool_)
     weights = None if weight is None else allocate(n_rows, np.float64)
-    findings = preparation.no_findings()
+    findings: Findings = {}
 
     def features() -> Iterator[Floats]:
         start = 0
         for columns in blocks:
-            X, wild = preparation.transform(columns)
+            X, wild, found = preparation.transform(columns)
             rows = slice(start, start := start + len(X))
             is_wild[rows] = wild
             if weights is not None:
                 weights[rows] = read_weights(columns[str(weight)])
-            findings[:] = preparation.findings(columns, findings)
+            findings.update(added(findings, found))
             yield X
 
     if n_rows > preparation.rows_in_memory:

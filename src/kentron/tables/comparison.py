@@ -18,7 +18,7 @@ from kentron.tables.profiles import (
 )
 from kentron.tables.reading import read_table
 from kentron.tables.roles import roles_beside
-from kentron.tables.table import Reading, unique_names
+from kentron.tables.table import Reading, frame_of
 
 _MOST_LEVELS = 6
 
@@ -82,4 +82,4 @@ def summary_frame(profiles: list[Profile], sizes: Indices, names: list[str]) -> 
             columns += map(pl.Series, profile.names, profile.middles.T)
         else:
             columns.append(pl.Series(profile.name, map(", ".join, profile.words)))
-    return pl.DataFrame(dict(zip(unique_names(c.name for c in columns), columns, strict=True)))
+    return frame_of((column.name for column in columns), columns)

@@ -10,13 +10,14 @@ import numpy as np
 from kentron.tables.columns import Column, Floats
 from kentron.tables.encoders import (
     Columns,
-    Encoded,
+    Mended,
     describe_ruler,
+    features_of,
     gap_findings,
     leading_variance,
     wild_findings,
 )
-from kentron.tables.findings import Finding
+from kentron.tables.lines import ranks_of
 from kentron.tables.scaling import Ruler
 
 _FEWEST_POINTS = 8
@@ -39,7 +40,7 @@ class CurveEncoder:
         encoder = cls(list(columns), ruler, by_shape)
         if not weigh:
             return encoder
-        return replace(encoder, weight=leading_variance(encoder.encode(columns).features) ** -0.5)
+        return replace(encoder, weight=leading_variance(features_of(encoder, columns)) ** -0.5)
 
     @property
     def width(self) -> int:
@@ -54,22 +55,24 @@ class CurveEncoder:
         spread = np.where(is_flat, np.inf, values.std(axis=1, keepdims=True))
         return (values - values.mean(axis=1, keepdims=True)) / spread
 
-    def encode(self, columns: Columns) -> Encoded:
-        curves = self.curves(columns)
+    def encode(self, columns: Columns, out: Floats) -> Mended:
+        points, curves = [columns[name] for name in self.names], self.curves(columns)
+        gaps = gap_findings(points, "filled from the neighboring points")
         if self.by_shape:  # A level, however high, does not count here.
-            return Encoded(self.weight * curves)
+            out[:] = self.weight * curves
+            return Mended({self.names[0]: gaps})
+        out[:] = self.weight * self.ruler.measure(curves)
         is_wild = self.ruler.is_wild(_stack(columns, self.names)).any(axis=1)
-        return Encoded(self.weight * self.ruler.measure(curves), is_wild)
+        wild = wild_findings(points, self.ruler) if is_wild.any() else []
+        return Mended({self.names[0]: gaps + wild}, is_wild)
 
-    def method(self) -> str:
+    def method(self, name: str) -> str:
         if self.by_shape:
             return "compared by shape: each row's own level and height are taken out"
         return f"compared by level; all points as one: {describe_ruler(self.ruler)}"
 
-    def findings(self, columns: Columns) -> list[Finding]:
-        points = [columns[name] for name in self.names]
-        wild = [] if self.by_shape else wild_findings(points, self.ruler)
-        return gap_findings(points, "filled from the neighboring points") + wild
+    def is_sound(self) -> bool:
+        return self.ruler.is_sound()
 
 
 def longest_run(columns: list[Column]) -> list[Column]:
@@ -88,16 +91,13 @@ def look_like_curves(run: list[Column]) -> bool:
     if not run:
         return False
     step = 1 + len(run[0].values) // 2000
-    values = np.column_stack([column.values[::step] for column in run])
-    values = _bridge_gaps(values, 0.0)
-    sizes = np.abs(values).mean(axis=0)
+    lines = _bridge_gaps(np.array([column.values[::step] for column in run]).T, 0.0).T
+    sizes = np.abs(lines).mean(axis=1)
     if np.median(np.abs(np.diff(np.log(sizes + sizes.max() * 1e-9 + 1e-300)))) > np.log(1.5):
         return False
-    ranks = values.argsort(axis=0, kind="stable").argsort(axis=0).astype(float)  # Proof to typos.
-    ranks -= ranks.mean(axis=0)
-    ranks /= np.linalg.norm(ranks, axis=0)
+    ranks = ranks_of(lines, splits_ties=True)  # Proof to typos.
     near, far = (
-        np.mean((ranks[:, lag:] * ranks[:, :-lag]).sum(axis=0)) for lag in (1, len(run) // 3)
+        np.einsum("ij,ij->i", ranks[lag:], ranks[:-lag]).mean() for lag in (1, len(run) // 3)
     )
     return bool(near > 0.3 and 1 - near < 0.9 * (1 - far)) or bool(near > 0.85)
 

@@ -2,8 +2,10 @@
 
 import polars as pl
 
-from kentron.tables.numbers import tidy
+from kentron.tables.numbers import CELL, evaluate, tidy
 from kentron.tables.table import DateOrder
+
+LEAST_AS_INTEGER = 1900_01_01
 
 _TIME = (
     r"(?i)[T, ]+(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?"
@@ -11,6 +13,11 @@ _TIME = (
     r" ?(?:Z|UTC|(?<zone_sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?$"
 )
 _SMALL, _YEAR, _SHORT_YEAR, _NAME = "[0-9]{1,2}", "[0-9]{4}", "[0-9]{2}", "[A-Za-z]{3,9}"
+COULD_BE_DATE = CELL.str.contains(
+    r"^(?:[0-9]{1,4}[-./ 年]+\w{1,9}[-./, 月]+[0-9]"
+    r"|[A-Za-z]{3,9}[-. ]+(?:[0-9]{1,2},? )?[0-9]{4}"
+    r"|(?:19|20)[0-9]{2}(?:[-/年][01]?[0-9]月?|[01][0-9][0-3][0-9])$)"
+).fill_null(False)
 
 
 def _formats(order: DateOrder) -> dict[str, str]:
@@ -67,8 +74,4 @@ def _time_of_day(text: pl.Series) -> pl.Series:
 
 def could_be_date(tidied: pl.Series) -> pl.Series:
     """A quick test of shape, which spares most columns the parsing."""
-    return tidied.str.contains(
-        r"^(?:[0-9]{1,4}[-./ 年]+\w{1,9}[-./, 月]+[0-9]"
-        r"|[A-Za-z]{3,9}[-. ]+(?:[0-9]{1,2},? )?[0-9]{4}"
-        r"|(?:19|20)[0-9]{2}(?:[-/年][01]?[0-9]月?|[01][0-9][0-3][0-9])$)"
-    ).fill_null(False)
+    return evaluate(COULD_BE_DATE, tidied)

@@ -1,14 +1,16 @@
 """Turn number and category columns into features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kentron.tables import wording
-from kentron.tables.columns import Column, Floats
-from kentron.tables.findings import MOST_EXAMPLES, Finding, first_of
+from kentron.tables.columns import Column, Floats, Levels
+from kentron.tables.findings import MOST_EXAMPLES, Finding, Findings, first_of
+from kentron.tables.lines import line_tiles, row_tiles
 from kentron.tables.numbers import CLOCK
 from kentron.tables.scaling import Ruler
 
@@ -19,8 +21,10 @@ _RARE_SHARE = 0.02
 _YES_AND_NO = ({"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"})
 
 
-class Encoded(NamedTuple):
-    features: Floats
+class Mended(NamedTuple):
+    """What had to be mended in some rows."""
+
+    findings: Findings
     is_wild: NDArray[np.bool_] | np.bool_ | bool = False
 
 
@@ -35,33 +39,57 @@ class Encoder(Protocol):
     @property
     def width(self) -> int: ...
 
-    def encode(self, columns: Columns) -> Encoded: ...
+    def encode(self, columns: Columns, out: Floats) -> Mended: ...
 
-    def method(self) -> str:
-        """Say what is done to every row."""
+    def method(self, name: str) -> str:
+        """Say what is done to every row of a column."""
 
-    def findings(self, columns: Columns) -> list[Finding]:
-        """Say what had to be mended in these rows."""
+    def is_sound(self) -> bool:
+        """Whether its fields fit each other, as those from a file may not."""
 
 
 @dataclass(frozen=True)
 class NumberEncoder:
+    """All the number columns: one feature each."""
+
     role: ClassVar[str] = "number"
     names: list[str]
-    ruler: Ruler
-    width = 1
+    rulers: Floats  # A row of a ruler's fields for each column.
 
-    def encode(self, columns: Columns) -> Encoded:
-        values = columns[self.names[0]].values
-        return Encoded(self.ruler.measure(values)[:, None], self.ruler.is_wild(values))
+    @property
+    def width(self) -> int:
+        return len(self.names)
 
-    def method(self) -> str:
-        return describe_ruler(self.ruler)
+    @cached_property
+    def ruler_of(self) -> dict[str, Ruler]:
+        return dict(zip(self.names, map(Ruler._make, self.rulers.tolist()), strict=True))
 
-    def findings(self, columns: Columns) -> list[Finding]:
-        column = columns[self.names[0]]
-        filling = f"filled with the median, {show(column, self.ruler.fill)}"
-        return gap_findings([column], filling) + wild_findings([column], self.ruler)
+    def encode(self, columns: Columns, out: Floats) -> Mended:
+        lines = [columns[name].values for name in self.names]
+        is_wild, has_wild = np.zeros(len(out), bool), np.zeros(self.width, bool)
+        for rows in row_tiles(len(out)):
+            for some in line_tiles(self.width, rows.stop - rows.start):
+                ruler = Ruler.stacked(self.rulers[some])
+                values = np.array([line[rows] for line in lines[some]])
+                if (wild := ruler.is_wild(values)).any():
+                    is_wild[rows] |= wild.any(axis=0)
+                    has_wild[some] |= wild.any(axis=1)
+                out[rows, some] = ruler.measure(values).T
+        findings = {}
+        for place, is_odd in enumerate(has_wild.tolist()):
+            if (column := columns[self.names[place]]).has_gaps or is_odd:
+                ruler = Ruler._make(self.rulers[place].tolist())
+                filling = f"filled with the median, {show(column, ruler.fill)}"
+                wild_ones = wild_findings([column], ruler) if is_odd else []
+                findings[column.name] = gap_findings([column], filling) + wild_ones
+        return Mended(findings, is_wild)
+
+    def method(self, name: str) -> str:
+        return describe_ruler(self.ruler_of[name])
+
+    def is_sound(self) -> bool:
+        is_table = self.rulers.shape == (self.width, len(Ruler._fields))
+        return is_table and Ruler.stacked(self.rulers).is_sound()
 
 
 @dataclass(frozen=True)
@@ -72,7 +100,7 @@ class CategoryEncoder:
     names: list[str]
     levels: list[str]
     pooled: list[str]
-    shares: Floats
+    shares: list[float]
     mismatch: float  # The squared distance between rows of different levels.
 
     @classmethod
@@ -80,7 +108,7 @@ class CategoryEncoder:
         keys, _, counts, _ = column.levels
         n_kept = count_common_levels(column)
         shares = np.add.reduceat(counts, np.arange(min(n_kept + 1, len(keys)))) / counts.sum()
-        return cls([column.name], keys[:n_kept], keys[n_kept:], shares, mismatch)
+        return cls([column.name], keys[:n_kept], keys[n_kept:], shares.tolist(), mismatch)
 
     @property
     def width(self) -> int:
@@ -106,20 +134,26 @@ class CategoryEncoder:
         codes = features[:, 0] ** 2 > self.mismatch / 4 if is_flag else features.argmax(axis=1)
         return codes.astype(np.float64)
 
-    def encode(self, columns: Columns) -> Encoded:
-        keys, _, _, codes = columns[self.names[0]].levels
+    def encode(self, columns: Columns, out: Floats) -> Mended:
+        levels = columns[self.names[0]].levels
         row_of = {key: row for row, key in enumerate(self.levels)}
         row_of_pool = len(row_of)
         row_of |= {word: row_of.get(key, row_of_pool) for word, key in self.synonyms.items()}
-        features = self.level_features[[row_of.get(key, row_of_pool) for key in keys]]
-        return Encoded(features.take(codes, axis=0))
+        features = self.level_features[[row_of.get(key, row_of_pool) for key in levels.keys]]
+        for rows in row_tiles(len(out)):
+            out[rows] = features.take(levels.codes[rows], axis=0)
+        return Mended({self.names[0]: self._unseen(levels)})
 
-    def method(self) -> str:
+    def method(self, name: str) -> str:
         rare = f", and {len(self.pooled):,} rare ones pooled" if self.pooled else ""
         return wording.count(len(self.levels), "level") + rare
 
-    def findings(self, columns: Columns) -> list[Finding]:
-        keys, names, counts, _ = columns[self.names[0]].levels
+    def is_sound(self) -> bool:
+        n_levels = len(self.levels) + bool(self.pooled)
+        return len(self.names) == 1 and len(self.shares) == n_levels > 0 and self.mismatch >= 0
+
+    def _unseen(self, levels: Levels) -> list[Finding]:
+        keys, names, counts, _ = levels
         known = {*self.levels, *self.pooled, *self.synonyms}
         unseen = [level for level, key in enumerate(keys) if key not in known]
         if not unseen:
@@ -131,11 +165,18 @@ class CategoryEncoder:
         ]
 
 
+def features_of(encoder: Encoder, columns: Columns) -> Floats:
+    features = np.empty((len(columns[encoder.names[0]].cells), encoder.width))
+    encoder.encode(columns, features)
+    return features
+
+
 def count_common_levels(column: Column) -> int:
     """How many of the commonest levels get a feature of their own."""
     counts = column.levels.counts
-    n_common = int(np.clip((counts >= _RARE_SHARE * counts.sum()).sum(), 1, MAX_LEVELS))
-    if counts[n_common:].sum() > 0.25 * counts.sum():  # Many small levels, such as states.
+    n_rows = len(column.cells)
+    n_common = min(max(int(np.count_nonzero(counts >= _RARE_SHARE * n_rows)), 1), MAX_LEVELS)
+    if counts[n_common:].sum() > 0.25 * n_rows:  # Many small levels, such as states.
         n_common = min(len(counts), MAX_LEVELS)
     return len(counts) if n_common == len(counts) - 1 else n_common
 
@@ -161,7 +202,7 @@ def describe_ruler(ruler: Ruler) -> str:
 
 
 def gap_findings(columns: list[Column], filling: str) -> list[Finding]:
-    gapped = [column for column in columns if np.isnan(column.values).any()]
+    gapped = [column for column in columns if column.has_gaps]
     n_gaps = sum(int(np.isnan(column.values).sum()) for column in gapped)
     n_unreadable = sum(len(column.unreadable) for column in gapped)
     examples = first_of(f"'{cell}'" for column in gapped for cell in column.unreadable)

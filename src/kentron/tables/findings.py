@@ -28,6 +28,9 @@ class Finding(NamedTuple):
         return " ".join(filter(None, [count(self.n, self.noun), self.action, examples]))
 
 
+Findings = dict[str, list[Finding]]  # By column. Those of a curve or a place go by its first.
+
+
 def first_of(examples: Iterable[str]) -> dict[str, float]:
     """Examples of equal rank, of which the earliest are shown."""
     firsts: dict[str, float] = {}
@@ -38,7 +41,11 @@ def first_of(examples: Iterable[str]) -> dict[str, float]:
     return firsts
 
 
-def added(totals: list[Finding], more: list[Finding]) -> list[Finding]:
+def added(totals: Findings, more: Findings) -> Findings:
+    return totals | {name: _added(totals.get(name, []), new) for name, new in more.items() if new}
+
+
+def _added(totals: list[Finding], more: list[Finding]) -> list[Finding]:
     by_kind = {(found.noun, found.action): found for found in totals}
     for found in more:
         kind = found.noun, found.action

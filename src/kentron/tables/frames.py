@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kentron.tables import limits
-from kentron.tables.table import Blocks, Table, unique_names
+from kentron.tables.table import Blocks, Table, frame_of, unique_names
 
 Parts = Callable[[], Iterator[pl.DataFrame]]
 
@@ -36,28 +36,31 @@ def from_memory(source: Any) -> Blocks:
 
 def _from_polars(frame: pl.DataFrame, headers: list[str] | None = None) -> Blocks:
     parts = partial(frame.iter_slices, rows_per_block(frame))
-    return from_parts(parts, frame.schema, frame.height, headers)
+    return from_parts(parts, frame, frame.height, headers)
 
 
 def from_parts(
-    parts: Parts, schema: pl.Schema, n_rows: int, headers: list[str] | None = None
+    parts: Parts, like: pl.DataFrame, n_rows: int, headers: list[str] | None = None
 ) -> Blocks:
     """Give each field of a record, and each place in a vector, a column of its own."""
-    if n_rows == 0 or not schema:
+    if n_rows == 0 or not like.width:
         raise ValueError("The table has no rows.")
-    limits.check_columns(len(schema))
-    leaves = list(_leaves(schema.to_frame()))
+    limits.check_columns(like.width)
+    is_flat = all(map(_is_flat, set(map(type, like.dtypes))))
+    leaves = [] if is_flat else list(_leaves(like.clear()))
     lengths = _vector_lengths(parts, leaves)
     limits.check_columns(sum(lengths.get(leaf.name, 1) for leaf in leaves))
 
     def blocks() -> Iterator[Table]:
         n_read = 0
         for part in parts():
-            columns = [flat for leaf in _leaves(part) for flat in _flattened(leaf, lengths)]
-            names = headers or [column.name for column in columns]
-            cells = pl.DataFrame(dict(zip(unique_names(names), columns, strict=True)))
+            cells, written = part, headers or part.columns
+            if not is_flat or unique_names(written) != part.columns:
+                columns = [flat for leaf in _leaves(part) for flat in _flattened(leaf, lengths)]
+                written = [column.name for column in columns]
+                cells = frame_of(written, columns)
             n_read += part.height
-            yield Table(cells, names, original=part, done=n_read / n_rows)
+            yield Table(cells, written, original=part, done=n_read / n_rows)
 
     return blocks
 
@@ -101,37 +104,46 @@ def from_array(load: Callable[[], NDArray[Any]]) -> Blocks:
             "Pass a path, a data frame or a two-dimensional array."
         )
     limits.check_columns(array[:1].size)
-    first, n_rows = _frame_of(array[:1]), len(array)
+    first, n_rows = _array_frame(array[:1]), len(array)
     step = rows_per_block(first)
 
     def parts() -> Iterator[pl.DataFrame]:
-        return (_frame_of(load()[start : start + step]) for start in range(0, n_rows, step))
+        return (_array_frame(load()[start : start + step]) for start in range(0, n_rows, step))
 
-    return from_parts(parts, first.schema, n_rows)
+    return from_parts(parts, first, n_rows)
 
 
-def _frame_of(array: NDArray[Any]) -> pl.DataFrame:
+def _array_frame(array: NDArray[Any]) -> pl.DataFrame:
     if array.dtype.names:
         return pl.DataFrame(np.array(array))
-    columns = np.asarray(array[:, None] if array.ndim == 1 else array).T
-    names = unique_names([""] * len(columns))
-    return pl.DataFrame(dict(zip(names, map(_series, columns), strict=True)))
+    columns = _columns_of(np.asarray(array[:, None] if array.ndim == 1 else array))
+    return frame_of([""] * len(columns), columns)
 
 
 def _from_pandas(frame: Any) -> Blocks:
-    """Column by column, since Polars refuses repeated names and cells of mixed types."""
+    """Type by type, since Polars refuses repeated names and cells of mixed types."""
     limits.check_columns(frame.shape[1])
-    columns = [_from_pandas_column(column) for _, column in frame.items()]
-    headers = [str(name) for name in frame.columns]
-    return _from_polars(
-        pl.DataFrame(dict(zip(unique_names(headers), columns, strict=True))), headers
-    )
+    by_type: dict[Any, list[int]] = {}
+    for place, dtype in enumerate(frame.dtypes.tolist()):
+        is_numpy = isinstance(dtype, np.dtype) and dtype.kind != "O"
+        by_type.setdefault(dtype if is_numpy else None, []).append(place)
+    columns: dict[int, pl.Series] = {}
+    step = 1 + limits.BLOCK_BYTES // (8 * len(frame) + 1)  # pandas may copy what it takes.
+    for dtype, places in by_type.items():
+        for some in (places[start : start + step] for start in range(0, len(places), step)):
+            part = frame.take(some, axis=1)
+            found = (
+                [_from_pandas_column(column) for _, column in part.items()]
+                if dtype is None
+                else _columns_of(part.to_numpy())
+            )
+            columns.update(zip(some, found, strict=True))
+    headers = list(map(str, frame.columns.tolist()))
+    return _from_polars(frame_of(headers, map(columns.__getitem__, sorted(columns))), headers)
 
 
 def _from_pandas_column(column: Any) -> pl.Series:
     dtype = column.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _series(column.to_numpy())
     if dtype.name == "category":  # A gap has the code -1.
         return _series(np.array([*dtype.categories, None], object))[column.cat.codes.to_numpy()]
     if hasattr(column.array, "__arrow_array__") and (dtype.type is str or dtype.kind in "iuf"):
@@ -139,15 +151,22 @@ def _from_pandas_column(column: Any) -> pl.Series:
     return _series(column.to_numpy(dtype=object, na_value=None))
 
 
+def _columns_of(array: NDArray[Any]) -> list[pl.Series]:
+    """They are slices of one series, since making one takes many times longer than slicing it."""
+    cells, n_rows = _series(array.T), len(array)
+    return [cells.slice(place * n_rows, n_rows) for place in range(array.shape[1])]
+
+
 def _series(values: NDArray[Any]) -> pl.Series:
+    """A flat copy."""
     if values.dtype.kind == "c":
         raise ValueError("Complex numbers cannot be clustered. Give their parts as two columns.")
     if values.dtype.kind in "mM":
-        return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
+        return pl.Series(values.astype(f"{values.dtype.kind}8[us]").ravel())
     if values.dtype.kind in "biuf":
         dtype = np.float32 if values.dtype == np.float16 else values.dtype.newbyteorder("=")
-        return pl.Series(np.array(values, dtype=dtype), nan_to_null=True)
-    return pl.Series([None if cell is None else str(cell) for cell in values], dtype=pl.String)
+        return pl.Series(np.array(values, dtype, order="C").ravel(), nan_to_null=True)
+    return pl.Series([None if cell is None else str(cell) for cell in values.flat], dtype=pl.String)
 
 
 def _leaves(frame: pl.DataFrame, prefix: str = "") -> Iterator[pl.Series]:
@@ -183,6 +202,10 @@ def _flattened(column: pl.Series, lengths: dict[str, int]) -> list[pl.Series]:
         places = places.list.to_array(length) if isinstance(places.dtype, pl.List) else places
         names = [f"{column.name} {place}" for place in range(length)]
         return places.arr.to_struct(names).struct.unnest().get_columns()
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+    if not _is_flat(type(column.dtype)):
         return [_series(np.fromiter(column.to_list(), dtype=object)).alias(column.name)]
     return [column]
+
+
+def _is_flat(dtype: type[pl.DataType]) -> bool:
+    return not dtype.is_nested() and dtype not in (pl.Binary, pl.Object)

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kentron.tables.columns import as_text
 from kentron.tables.header import TopRows
 from kentron.tables.numbers import parse_numbers, readings, tidy
+from kentron.tables.spelling import as_text
 from kentron.tables.table import Grid, Table, unique_names
 from kentron.tables.wording import count, listing
 

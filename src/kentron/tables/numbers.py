@@ -1,16 +1,18 @@
 """Numbers as people type them: 1,200, 1.234,5, $35, 12%, (40), 3 kg and 8:30."""
 
+from functools import cache
+
 import polars as pl
 
 from kentron.tables.table import Decimal
 
 CLOCK = "h:mm"  # The unit of times of day and durations, which are read as hours.
 
-_BLANKS = [
+BLANKS = {
     *("", "-", "--", "?", ".", "\N{EN DASH}", "\N{EM DASH}", "\\n"),
     *("na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "unknown"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
-]
+}
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|Rs\.?|kr\.?"
 _MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}  # As in $45K.
 _PARTS = (
@@ -27,13 +29,26 @@ _WITH_POINT = rf"^(?:[0-9]*|{_GROUPED % (',', ',')})(?:\.[0-9]*)?$"
 _WITH_COMMA = rf"^(?:[0-9]*|{_GROUPED % ('.', '.')})(?:,[0-9]+)?$"
 
 
+# Building an expression takes longer than running it on a short column, so each is built once.
+CELL = pl.first()
+TIDIED = CELL.str.normalize("NFKC").str.strip_chars(' \t\r\n\0"')
+_IS_BLANK = CELL.str.to_lowercase().is_in(sorted(BLANKS)).fill_null(True)
+_PLAIN = CELL.str.replace("\N{MINUS SIGN}", "-", literal=True).str.replace_all("\u2019", "'")
+COULD_BE_NUMBER = _PLAIN.str.contains(_PARTS) | CELL.str.contains(_CLOCK_PARTS)
+
+
+def evaluate(expression: pl.Expr, cells: pl.Series) -> pl.Series:
+    """The value of an expression of `CELL`."""
+    return cells.to_frame().select_seq(expression).to_series()
+
+
 def tidy(cells: pl.Series) -> pl.Series:
     """Undo what does not change a cell's meaning: padding, full-width forms, split accents."""
-    return cells.str.normalize("NFKC").str.strip_chars(' \t\r\n\0"')
+    return evaluate(TIDIED, cells)
 
 
 def is_blank(tidied: pl.Series) -> pl.Series:
-    return tidied.str.to_lowercase().is_in(_BLANKS).fill_null(True)
+    return evaluate(_IS_BLANK, tidied)
 
 
 def readings(tidied: pl.Series) -> pl.DataFrame:
@@ -41,7 +56,13 @@ def readings(tidied: pl.Series) -> pl.DataFrame:
 
     A reading is null where the cell is no number under it. Only cells such as 1,200 have two.
     """
-    plain = tidied.str.replace("\N{MINUS SIGN}", "-", literal=True).str.replace_all("\u2019", "'")
+    plain = evaluate(_PLAIN, tidied)
+    parts, clock = (plain.str.extract_groups(p).struct.unnest() for p in (_PARTS, _CLOCK_PARTS))
+    return parts.hstack(clock).select(_readings_of_parts())
+
+
+@cache
+def _readings_of_parts() -> list[pl.Expr]:
     digits, exponent = pl.col("digits"), pl.col("exponent").fill_null("")
     marks = pl.concat_str("open", "sign", "inner_sign", "close", ignore_nulls=True)
     sign = pl.when(marks.is_in(["", "+"])).then(1).when(marks.is_in(["-", "()"])).then(-1)
@@ -49,26 +70,21 @@ def readings(tidied: pl.Series) -> pl.DataFrame:
     suffix = pl.col("suffix")
     in_money = pl.when(pl.col("prefix").is_not_null()).then(suffix.str.to_lowercase())
     multiple = in_money.replace_strict(_MULTIPLES, default=1.0)
+    unit = pl.concat_str("prefix", pl.when(multiple == 1).then(suffix), ignore_nulls=True)
+
+    hours, minutes, seconds = (pl.col(n).cast(pl.Float64) for n in ("hours", "minutes", "seconds"))
+    clock = hours + minutes / 60 + seconds.fill_null(0) / 3600
 
     def read(pattern: str, bare: pl.Expr) -> pl.Expr:
         value = (bare + exponent).cast(pl.Float64, strict=False)
-        return pl.when(digits.str.contains(pattern)).then(sign * multiple * value)
+        return pl.when(digits.str.contains(pattern)).then(sign * multiple * value).otherwise(clock)
 
-    found = (
-        plain.str.extract_groups(_PARTS)
-        .struct.unnest()
-        .select(
-            point=read(_WITH_POINT, digits.str.replace_all("[,' ]", "")),
-            comma=read(_WITH_COMMA, digits.str.replace_all("[.' ]", "").str.replace(",", ".")),
-            unit=pl.concat_str("prefix", pl.when(multiple == 1).then(suffix), ignore_nulls=True),
-            digits=digits,
-        )
-    )
-    clock = plain.str.extract_groups(_CLOCK_PARTS).struct.unnest().cast(pl.Float64)
-    hours = clock["hours"] + clock["minutes"] / 60 + clock["seconds"].fill_null(0) / 3600
-    return found.with_columns(
-        pl.col("point", "comma").fill_null(hours), found["unit"].set(hours.is_not_null(), CLOCK)
-    )
+    return [
+        read(_WITH_POINT, digits.str.replace_all("[,' ]", "")).alias("point"),
+        read(_WITH_COMMA, digits.str.replace_all("[.' ]", "").str.replace(",", ".")).alias("comma"),
+        pl.when(hours.is_null()).then(unit).otherwise(pl.lit(CLOCK)).alias("unit"),
+        digits,
+    ]
 
 
 def evident_decimal(read: pl.DataFrame) -> Decimal | None:

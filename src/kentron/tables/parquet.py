@@ -58,7 +58,7 @@ def read(files: list[os.PathLike[str]], folder: Path | None) -> Blocks:
                     is_alike = part.schema == empty.schema
                     yield part if is_alike else pl.concat([empty, part], how="diagonal_relaxed")
 
-    return frames.from_parts(lambda: _merged(parts()), empty.schema, n_rows)
+    return frames.from_parts(lambda: _merged(parts()), empty, n_rows)
 
 
 def write(parts: Iterator[pl.DataFrame], file: IO[bytes]) -> None:

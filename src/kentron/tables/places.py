@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kentron.algorithms.globe import EARTH_RADIUS_KM, to_vectors
 from kentron.tables import wording
 from kentron.tables.columns import Column, Floats
-from kentron.tables.encoders import Columns, Encoded
+from kentron.tables.encoders import Columns, Mended
 from kentron.tables.findings import Finding, first_of
 from kentron.tables.numbers import is_blank, tidy
 
@@ -104,13 +104,15 @@ class PlaceEncoder:
     def places(self, columns: Columns) -> Floats:
         return read_places(*(columns[name] for name in self.names))
 
-    def encode(self, columns: Columns) -> Encoded:
+    def encode(self, columns: Columns, out: Floats) -> Mended:
         places = self.places(columns)
-        return Encoded(EARTH_RADIUS_KM * to_vectors(np.nan_to_num(places)), np.isnan(places[:, 0]))
+        out[:] = EARTH_RADIUS_KM * to_vectors(np.nan_to_num(places))
+        latitude, longitude = (columns[name] for name in self.names)
+        findings = placeless_findings(latitude, longitude, places)
+        return Mended({self.names[0]: findings}, np.isnan(places[:, 0]))
 
-    def method(self) -> str:
+    def method(self, name: str) -> str:
         return "points on the globe, with distances in km"
 
-    def findings(self, columns: Columns) -> list[Finding]:
-        latitude, longitude = (columns[name] for name in self.names)
-        return placeless_findings(latitude, longitude, self.places(columns))
+    def is_sound(self) -> bool:
+        return len(self.names) == 2

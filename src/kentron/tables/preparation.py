@@ -7,26 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kentron.tables import limits
-from kentron.tables.columns import Floats, Spelling, read_columns
+from kentron.tables.columns import Floats, read_columns
 from kentron.tables.curves import CurveEncoder
-from kentron.tables.encoders import CategoryEncoder, Columns, Encoder, NumberEncoder
-from kentron.tables.findings import Finding, added
+from kentron.tables.encoders import CategoryEncoder, Columns, Encoder, NumberEncoder, features_of
+from kentron.tables.findings import Finding, Findings
+from kentron.tables.lines import unbuffered
 from kentron.tables.places import PlaceEncoder, check_degrees
 from kentron.tables.roles import Choices, Role
 from kentron.tables.scaling import Ruler, fit_ruler
+from kentron.tables.spelling import LABEL, Spelling
 from kentron.tables.table import Table
 from kentron.tables.text import TextEncoder
 from kentron.tables.wording import listing
 
-Findings = list[list[Finding]]  # By encoder.
-
-_ROWS_IN_CACHE = 2048
 _NUMBER_ROLES = {"date": "date, as days", "rating": "rating, from 1 to 5"}
 
 
 class Features(NamedTuple):
     X: Floats
     is_wild: NDArray[np.bool_]
+    findings: Findings
 
 
 class Treatment(NamedTuple):
@@ -63,11 +63,16 @@ class Preparation:
         def ruler(ordered: Floats, log: bool) -> Ruler:
             return fit_ruler(ordered, scale=choices.scale, outliers=choices.outliers, log=log)
 
-        encoders: list[Encoder] = [
-            NumberEncoder([name], ruler(c.ordered, choices.log and c.spelling.kind == "number"))
-            for name, c in having("number").items()
-        ]
-        variance = 1.0 if choices.scale == "standard" else _usual_variance(encoders, columns)
+        encoders: list[Encoder] = []
+        if numbers := having("number"):
+            rulers = [
+                ruler(column.ordered, choices.log and column.spelling.kind == "number")
+                for column in numbers.values()
+            ]
+            encoders.append(NumberEncoder(list(numbers), np.array(rulers)))
+        variance = 1.0
+        if numbers and choices.scale != "standard":
+            variance = float(np.median([x.var() for x in features_of(encoders[0], columns).T]))
         if points := having("curve"):
             pooled = np.sort(np.concatenate([column.ordered for column in points.values()]))
             weigh = choices.scale != "none"
@@ -80,13 +85,13 @@ class Preparation:
         encoders += [TextEncoder.fit(column) for column in having("text").values()]
         # Another level counts as one standard deviation, and as less beside only a few columns.
         categories = having("category").values()
-        n_others = len(encoders) + len(categories) - 1
+        n_others = sum(len(_leads(encoder)) for encoder in encoders) + len(categories) - 1
         mismatch = variance * min(1.0, n_others / 4) if encoders else variance
         encoders += [CategoryEncoder.fit(column, mismatch) for column in categories]
 
         used = {name for encoder in encoders for name in encoder.names}
         spellings = {name: column.spelling for name, column in columns.items() if name in used}
-        spellings |= dict.fromkeys(pair, Spelling("label"))  # Angles are read from their text.
+        spellings |= dict.fromkeys(pair, LABEL)  # Angles are read from their text.
         weight = next(iter(having("weight")), None)
         return cls(encoders, spellings, weight, choices.outliers == "keep")
 
@@ -135,7 +140,8 @@ class Preparation:
         for name, column in columns.items():
             if synonyms.get(name) and synonyms[name].keys() & column.levels.keys:
                 continue
-            if column.spelling.kind != "label" and len(column.unreadable) > len(column.cells) / 2:
+            has_gaps = column.spelling.kind != "label" and column.has_gaps
+            if has_gaps and len(column.unreadable) > len(column.cells) / 2:
                 unit = f" in {column.spelling.unit}" if column.spelling.unit else ""
                 raise ValueError(
                     f"The model expects {column.spelling.kind}s{unit} in '{name}', but "
@@ -144,25 +150,22 @@ class Preparation:
         return columns
 
     def transform(self, columns: Columns) -> Features:
-        n_rows = len(next(iter(columns.values())).cells)
-        parts, is_wild = [], np.zeros(n_rows, dtype=bool)
-        for encoder in self.encoders:
-            encoded = encoder.encode(columns)
-            parts.append(encoded.features)
-            is_wild |= encoded.is_wild
-        X = np.empty((n_rows, self.width), self.precision)
-        for start in range(0, n_rows, _ROWS_IN_CACHE):  # Whole columns would each sweep all of X.
-            rows = slice(start, start + _ROWS_IN_CACHE)
-            with np.errstate(over="ignore"):
-                np.concatenate([part[rows] for part in parts], axis=1, out=X[rows])
+        n_rows, start = len(next(iter(columns.values())).cells), 0
+        X, is_wild = np.empty((n_rows, self.width), self.precision), np.zeros(n_rows, bool)
+        findings: Findings = {}
+        with np.errstate(over="ignore"), unbuffered():
+            for encoder in self.encoders:
+                mended = encoder.encode(columns, X[:, start : (start := start + encoder.width)])
+                findings |= mended.findings
+                is_wild |= mended.is_wild
         if self.precision == "float32" and is_wild.any():
             X[is_wild] = np.nan_to_num(X[is_wild])  # A kept wild value may pass float32's range.
-        return Features(X, is_wild)
+        return Features(X, is_wild, findings)
 
     def narrowed(self, columns: Columns) -> "Preparation":
         """With float32 features, if in these rows they keep five digits of each one's spread."""
         step = 1 + len(next(iter(columns.values())).cells) // 2000
-        X = self.transform({n: replace(c, cells=c.cells[::step]) for n, c in columns.items()}).X
+        X = self.transform({name: columns[name].every(step) for name in self.spellings}).X
         low, lower, upper, high = np.quantile(X, [0, 0.25, 0.75, 1], axis=0)
         spread = np.where(upper > lower, upper - lower, np.where(high > low, high - low, 1))
         is_kept = (np.abs(upper) < 100 * spread) & (spread > 1e-15) & (spread < 1e15)
@@ -170,35 +173,28 @@ class Preparation:
             replace(self, precision="float32") if is_kept.all() and not self.is_of_places else self
         )
 
-    def no_findings(self) -> Findings:
-        return [[] for _ in self.encoders]
-
-    def findings(self, columns: Columns, earlier: Findings) -> Findings:
-        """What has to be mended in these rows, added to that of `earlier` ones."""
-        return list(map(added, earlier, (encoder.findings(columns) for encoder in self.encoders)))
-
-    def treatments(self, findings: Findings) -> list[Treatment]:
+    def treatments(self, findings: Findings, only_mended: bool = False) -> list[Treatment]:
         """Say what is done to the columns, in the table's order."""
-        position = {name: i for i, name in enumerate(self.spellings)}
-        pairs = sorted(
-            zip(self.encoders, findings, strict=True), key=lambda pair: position[pair[0].names[0]]
-        )
+        encoder_of = {name: encoder for encoder in self.encoders for name in _leads(encoder)}
         return [
-            Treatment(title(encoder), self._role(encoder), encoder.method(), list(map(str, found)))
-            for encoder, found in pairs
+            self._treatment(name, encoder_of[name], findings.get(name, []))
+            for name in self.spellings
+            if name in (findings if only_mended else encoder_of)
         ]
 
-    def _role(self, encoder: Encoder) -> str:
-        if encoder.role != "number":
-            return encoder.role
-        return _NUMBER_ROLES.get(self.spellings[encoder.names[0]].kind, "number")
+    def _treatment(self, name: str, encoder: Encoder, found: list[Finding]) -> Treatment:
+        if encoder.role == "number":
+            columns, role = name, _NUMBER_ROLES.get(self.spellings[name].kind, "number")
+        else:
+            columns, role = title(encoder), encoder.role
+        return Treatment(columns, role, encoder.method(name), list(map(str, found)))
+
+
+def _leads(encoder: Encoder) -> list[str]:
+    """Each number stands for itself, and other columns of one encoder go by their first."""
+    return encoder.names if encoder.role == "number" else encoder.names[:1]
 
 
 def title(encoder: Encoder) -> str:
     first, *rest = encoder.names
     return f"{first} {'and' if len(rest) == 1 else 'to'} {rest[-1]}" if rest else first
-
-
-def _usual_variance(encoders: list[Encoder], columns: Columns) -> float:
-    variances = [encoder.encode(columns).features.var() for encoder in encoders]
-    return float(np.median(variances)) if variances else 1.0

@@ -1,8 +1,10 @@
 """What each cluster is like, column by column, in the user's own units."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from kentron.tables.columns import Column, Floats, Indices
 from kentron.tables.curves import CurveEncoder
 from kentron.tables.encoders import MAX_LEVELS, Columns, NumberEncoder, show
 from kentron.tables.groups import Groups
+from kentron.tables.lines import line_tiles, unbuffered
 from kentron.tables.places import PlaceEncoder
 from kentron.tables.preparation import Preparation, title
 from kentron.tables.roles import Role, holds_codes
@@ -42,17 +45,22 @@ class NumberProfile:
     separation: float  # The share of the column's variance that lies between the clusters.
 
     @classmethod
-    def of(cls, column: Column, groups: Groups, ruler: Ruler | None) -> "NumberProfile":
-        is_used = ruler is not None
-        ruler = ruler or fit_ruler(column.ordered)
-        means, overall = groups.means(ruler.clip(column.values))
-        measured = ruler.measure(column.values)
-        measured_means, measured_overall = groups.means(measured)
-        effects = (measured_means - measured_overall) / (measured.std() or 1)
-        separation = float(np.nansum(groups.totals * effects**2) / groups.totals.sum())
-        # On a logarithmic scale a cluster can lie low while its average is high: claim neither.
-        effects = np.where(effects * (means - overall) > 0, effects, 0)
-        return cls(column, is_used, ruler, means, overall, effects, separation)
+    def of(
+        cls, columns: list[Column], rulers: list[Ruler], groups: Groups, is_used: bool
+    ) -> Iterator["NumberProfile"]:
+        for some in line_tiles(len(columns), len(groups.labels)):
+            ruler = Ruler.stacked(rulers[some])
+            values = np.array([column.values for column in columns[some]])
+            means, overall = groups.means(ruler.clip(values))
+            measured = ruler.measure(values)
+            measured_means, measured_overall = groups.means(measured)
+            spreads = measured.std(axis=1, keepdims=True)
+            effects = (measured_means - measured_overall[:, None]) / np.where(spreads, spreads, 1)
+            separations = np.nansum(groups.totals * effects**2, axis=1) / groups.totals.sum()
+            # On a logarithmic scale a cluster can lie low while its average is high: claim neither.
+            effects = np.where(effects * (means - overall[:, None]) > 0, effects, 0)
+            figures = means, overall.tolist(), effects, separations.tolist()
+            yield from map(cls, columns[some], repeat(is_used), rulers[some], *figures)
 
     @property
     def name(self) -> str:
@@ -143,16 +151,9 @@ class CurveProfile:
     @classmethod
     def of(cls, encoder: CurveEncoder, columns: Columns, groups: Groups) -> "CurveProfile":
         curves = encoder.curves(columns)
-        means, overall = zip(*map(groups.means, curves.T), strict=True)
+        means, overall = groups.means(curves.T)
         examples = [curves[groups.sample(cluster, 12)] for cluster in range(groups.k)]
-        return cls(
-            title(encoder),
-            encoder.names,
-            encoder.by_shape,
-            np.array(means).T,
-            np.array(overall),
-            examples,
-        )
+        return cls(title(encoder), encoder.names, encoder.by_shape, means.T, overall, examples)
 
     def salience(self, cluster: int) -> float:
         return np.inf
@@ -200,7 +201,7 @@ class PlaceProfile:
     def of(cls, encoder: PlaceEncoder, columns: Columns, groups: Groups) -> "PlaceProfile":
         places = encoder.places(columns)
         vectors = to_vectors(places)
-        middles = to_places(np.column_stack([groups.means(axis)[0] for axis in vectors.T]))
+        middles = to_places(groups.means(vectors.T)[0].T)
         km = kilometers(vectors, to_vectors(middles)[groups.labels])
         return cls(title(encoder), encoder.names, places, middles, groups.means(km)[0])
 
@@ -218,6 +219,7 @@ class PlaceProfile:
 Profile = NumberProfile | CategoryProfile | CurveProfile | TextProfile | PlaceProfile
 
 
+@unbuffered()
 def profile_columns(
     columns: Columns, roles: dict[str, Role], preparation: Preparation, groups: Groups
 ) -> list[Profile]:
@@ -232,22 +234,26 @@ def profile_columns(
         elif isinstance(encoder, TextEncoder):
             profiles.append(TextProfile.of(column, groups, is_used=True))
         elif isinstance(encoder, NumberEncoder):
-            profiles.append(NumberProfile.of(column, groups, encoder.ruler))
+            numbers, rulers = [columns[n] for n in encoder.names], [*encoder.ruler_of.values()]
+            profiles += NumberProfile.of(numbers, rulers, groups, is_used=True)
         else:
             profiles.append(CategoryProfile.of(column, groups, is_used=True))
     return profiles + profile_left_out(columns, roles, groups)
 
 
 def profile_left_out(columns: Columns, roles: dict[str, Role], groups: Groups) -> list[Profile]:
-    profiles: list[Profile] = []
+    profiles: dict[str, Profile] = {}
+    numbers = []
     for name, role in roles.items():
         column = columns[name]
         if role.use != "left out" or not role.is_described:
             continue
         if column.spelling.kind != "label" and not holds_codes(column):
-            profiles += [NumberProfile.of(column, groups, None)] if column.n_distinct else []
+            numbers += [column] if column.n_distinct else []
         elif is_prose(column) and column.n_distinct > MAX_LEVELS:
-            profiles.append(TextProfile.of(column, groups, is_used=False))
+            profiles[name] = TextProfile.of(column, groups, is_used=False)
         else:
-            profiles.append(CategoryProfile.of(column, groups, is_used=False))
-    return profiles
+            profiles[name] = CategoryProfile.of(column, groups, is_used=False)
+    rulers = [fit_ruler(column.ordered) for column in numbers]
+    profiles |= {p.name: p for p in NumberProfile.of(numbers, rulers, groups, is_used=False)}
+    return [profiles[name] for name in roles if name in profiles]

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from kentron.tables.numbers import tidy
+from kentron.tables.numbers import CELL, evaluate, tidy
 
 _OPPOSITES = [
     *(("disagree", "agree"), ("dissatisfied", "satisfied"), ("unsatisfied", "satisfied")),
@@ -30,14 +30,19 @@ _SCORES = {
     **{"never": 1.0, "rarely": 2.0, "seldom": 2.0, "occasionally": 2.5, "sometimes": 3.0},
     **{"often": 4.0, "frequently": 4.0, "usually": 4.0, "very often": 4.5, "always": 5.0},
 }
+_WORDS = (
+    CELL.str.to_lowercase()
+    .str.replace_all(r"[\W_\d]+", " ")
+    .str.strip_chars()
+    .str.replace(r"^neither .*", "neither")
+)
+IS_RATING = _WORDS.is_in(list(_SCORES))
 
 
 def parse_ratings(cells: pl.Series) -> pl.Series:
     """Each answer's place from 1 to 5. It depends on no other cell, so every file agrees."""
     distinct = cells.drop_nulls().unique()
-    words = tidy(distinct).str.to_lowercase().str.replace_all(r"[\W_\d]+", " ").str.strip_chars()
-    words = words.str.replace(r"^neither .*", "neither")
-    scores = pl.Series(list(map(_SCORES.get, words)), dtype=pl.Float64)
+    scores = pl.Series(list(map(_SCORES.get, evaluate(_WORDS, tidy(distinct)))), dtype=pl.Float64)
     return cells.replace_strict(distinct, scores, default=None, return_dtype=pl.Float64)
 
 

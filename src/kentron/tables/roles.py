@@ -213,19 +213,15 @@ def _is_serial(column: Column) -> bool:
     ordered = column.ordered
     # A sample seldom holds both rows of a pair, so each repeat in it stands for many.
     n_repeats, n_values = len(ordered) - column.n_distinct, len(ordered) / column.share
-    if (
-        n_repeats > 0.05 * len(ordered) * column.share
-        or column.spelling.unit
-        or not are_whole(ordered)
-    ):
+    if n_repeats > 0.05 * len(ordered) * column.share or column.spelling.unit:
         return False
-    if _SERIAL_NAME.search(column.words):
-        return True
-    is_count = 0.8 * n_values < ordered[-1] - ordered[0] < 1.1 * n_values and len(ordered) >= 10
+    low, high = ordered.item(0), ordered.item(-1)
+    is_count = 0.8 * n_values < high - low < 1.1 * n_values and len(ordered) >= 10
     # Account and phone numbers: long, and all of one length. So are Unix times, though.
-    is_long = ordered[0] >= 1e8 and len(f"{ordered[0]:.0f}") == len(f"{ordered[-1]:.0f}")
-    is_time = ordered[0] > 9e8 and ordered[-1] < 2.2e9
-    return bool(is_count or (is_long and not is_time and len(ordered) >= 30))
+    is_long = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and len(ordered) >= 30
+    is_time = low > 9e8 and high < 2.2e9
+    is_like_one = is_count or (is_long and not is_time) or _SERIAL_NAME.search(column.words)
+    return bool(is_like_one) and are_whole(ordered)
 
 
 def _is_time_stamp(column: Column) -> bool:

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from kentron.tables import limits
-from kentron.tables.columns import Indices, as_text
+from kentron.tables.columns import Indices
+from kentron.tables.spelling import as_text
 from kentron.tables.table import Table
 
 _FEWEST_ROWS, _MOST_ROWS = 2_000, 250_000

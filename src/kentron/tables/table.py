@@ -97,6 +97,10 @@ class Table:
         return self.cells.height if self.is_record is None else int(self.is_record.sum())
 
     @cached_property
+    def _names(self) -> set[str]:
+        return set(self.cells.columns)
+
+    @cached_property
     def _by_loose_name(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for name in self.cells.columns:
@@ -105,9 +109,9 @@ class Table:
 
     def match(self, name: str) -> str | None:
         """Find a column by its name or, failing that, whatever its case and punctuation."""
-        alike = self._by_loose_name.get(loose_name(name), [])
-        if name in alike:
+        if name in self._names:
             return name
+        alike = self._by_loose_name.get(loose_name(name), [])
         return alike[0] if len(alike) == 1 else None
 
     def find(self, name: str) -> str:
@@ -151,3 +155,8 @@ def unique_names(headers: Iterable[str]) -> list[str]:
             name = f"{stem} ({repeat})"
         names[name] = None
     return list(names)
+
+
+def frame_of(headers: Iterable[str], columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Polars makes a frame from a list several times faster than from a dict."""
+    return pl.DataFrame(list(map(pl.Series.alias, columns, unique_names(headers))))

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kentron.tables.columns import Column, Floats
-from kentron.tables.encoders import Columns, Encoded, leading_variance
+from kentron.tables.encoders import Columns, Mended, leading_variance
 from kentron.tables.findings import Finding
 from kentron.tables.numbers import tidy
 
@@ -35,8 +35,7 @@ class TextEncoder:
         from sklearn.utils.extmath import randomized_svd
         from threadpoolctl import threadpool_limits
 
-        sample = column.cells[:: 1 + len(column.cells) // _ROWS_AT_ONCE]
-        texts = _plain(replace(column, cells=sample))
+        texts = _plain(column.every(1 + len(column.cells) // _ROWS_AT_ONCE))
         # A Chinese character says about as much as a syllable.
         lengths = [1, 3] if _is_unspaced(texts) else [2, 4]
         vectorizer = _vectorizer(lengths, min_df=2 if len(texts) > 10 else 1)
@@ -60,11 +59,17 @@ class TextEncoder:
     def width(self) -> int:
         return self.components.shape[1]
 
-    def encode(self, columns: Columns) -> Encoded:
+    def encode(self, columns: Columns, out: Floats) -> Mended:
         texts = _plain(columns[self.names[0]])
-        blocks = range(0, len(texts), _ROWS_AT_ONCE)
-        features = np.vstack([self._embed(texts[row : row + _ROWS_AT_ONCE]) for row in blocks])
-        return Encoded(self.weight * features, (texts != "").to_numpy() & ~features.any(axis=1))
+        is_filled = (texts != "").to_numpy()
+        is_wild = is_filled.copy()
+        for start in range(0, len(texts), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            features = self._embed(texts[rows])
+            out[rows] = self.weight * features
+            is_wild[rows] &= ~features.any(axis=1)
+        n_empty = len(texts) - int(is_filled.sum())
+        return Mended({self.names[0]: [Finding(n_empty, "empty cell")] if n_empty else []}, is_wild)
 
     def _embed(self, texts: pl.Series) -> Floats:
         vectorizer = _vectorizer(self.lengths, vocabulary=self.ngrams)
@@ -73,12 +78,14 @@ class TextEncoder:
         norms = np.linalg.norm(features, axis=1, keepdims=True)
         return features / np.where(norms > 0, norms, 1)
 
-    def method(self) -> str:
+    def method(self, name: str) -> str:
         return f"TF-IDF of {len(self.ngrams):,} character n-grams, reduced to {self.width} numbers"
 
-    def findings(self, columns: Columns) -> list[Finding]:
-        n_empty = int((_plain(columns[self.names[0]]) == "").sum())
-        return [Finding(n_empty, "empty cell")] if n_empty else []
+    def is_sound(self) -> bool:
+        shortest, longest = self.lengths
+        n = len(set(self.ngrams))
+        shapes = (len(self.names), len(self.ngrams), self.rarity.shape, self.components.shape)
+        return 0 < shortest <= longest and n > 0 and shapes == (1, n, (n,), (n, self.width))
 
 
 def is_prose(column: Column) -> bool:

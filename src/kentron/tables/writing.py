@@ -11,7 +11,7 @@ from typing import IO
 
 import polars as pl
 
-from kentron.tables.columns import as_text
+from kentron.tables.spelling import as_text
 from kentron.tables.table import Table, unique_names
 
 Writer = Callable[[IO[bytes]], object]
