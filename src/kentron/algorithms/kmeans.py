@@ -81,7 +81,7 @@ def _follow_in_used_columns(plan: Plan, init: Init, n_starts: int) -> Solution:
 def _follow(plan: Plan, init: Init, n_starts: int) -> Solution:
     if isinstance(init, np.ndarray):
         return plan.run_from(plan.rows.inward(init))
-    if init == "k-means++" and (solution := plan.run_on_text(n_starts)):
+    if init == "k-means++" and (solution := plan.search_first(n_starts)):
         return solution
     seed = partial(starting_centers, k=plan.k, init=init, random=plan.random, rule=plan.rule)
     return plan.run(seed, n_starts, is_costly=init == "k-means++", renumber=isinstance(init, str))

@@ -1,11 +1,12 @@
 """The course of a fit: try the starts, search on from the best, and end on all the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from kentron.algorithms.descent import Descent, Solution
+from kentron.algorithms.intervals import best_intervals
 from kentron.algorithms.lloyd import GOING, Stop
 from kentron.algorithms.progress import SILENT, Progress
 from kentron.algorithms.regroup import is_text, regroup
@@ -17,6 +18,7 @@ from kentron.backends.points import Array
 from kentron.backends.rows import Rows
 
 _AMPLE_STEPS = 100  # a lower `max_iter` may be meant to cut the run short, and the search with it
+_VALUES_PER_CLUSTER, _MANY_VALUES = 512, 1_000_000  # in a sample of one column
 
 
 @dataclass(slots=True)
@@ -62,18 +64,26 @@ class Plan:
             best = self._descend(rows, centers)
         return best.solution(n_iter if field is rows else best.run.n_iter, renumber)
 
-    def run_on_text(self, n_starts: int) -> Solution | None:
-        """For rows that suit it, search first and step afterward."""
-        rows, k = self.rows, self.k
-        may_lead = self.effort and not self.effort.breed and self.stop.max_iter >= _AMPLE_STEPS
-        if not may_lead or (self.rule and not self.rule.follows_means) or not is_text(rows, k):
+    def search_first(self, n_starts: int) -> Solution | None:
+        """One column and texts have searches of their own, which need no run to start from."""
+        if not self.effort or self.stop.max_iter < _AMPLE_STEPS:
             return None
-        least = max(AUTO.sample, min(rows.shape[1], THOROUGH.sample))  # more words need more texts
-        field = at_hand(stand_in(rows, k, least, self.random), k, least, self.random)
-        starts = (regroup(field, k, self.random) for _ in range(n_starts))
-        runs = (self._descend(rows, start) for start in starts if start is not None)
+        starts = self._searched_starts(self.effort, n_starts)
+        runs = (self._descend(self.rows, start) for start in starts if start is not None)
         best = next(runs, None) if n_starts == 1 else min(runs, key=Descent.inertia, default=None)
         return best.solution(best.run.n_iter, renumber=True) if best else None
+
+    def _searched_starts(self, effort: Effort, n_starts: int) -> Iterator[Array | None]:
+        k, d, rule = self.k, self.rows.shape[1], self.rule
+        if d == 1 and not rule:
+            wanted = _MANY_VALUES if effort.breed else max(effort.sample, _VALUES_PER_CLUSTER * k)
+            yield best_intervals(self._sample(min(wanted, _MANY_VALUES)), k, pool=not effort.breed)
+        elif not effort.breed and (not rule or rule.follows_means) and is_text(self.rows, k):
+            texts = self._sample(max(AUTO.sample, min(d, THOROUGH.sample)))  # more for more words
+            yield from (regroup(texts, k, self.random) for _ in range(n_starts))
+
+    def _sample(self, least: int) -> LocalRows:
+        return at_hand(stand_in(self.rows, self.k, least, self.random), self.k, least, self.random)
 
     def _descend(self, rows: Rows, start: Array) -> Descent:
         return Descent(

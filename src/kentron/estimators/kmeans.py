@@ -37,7 +37,7 @@ class KMeans(CenterClusterer):
     algorithm : {"auto", "lloyd", "elkan"}, default="auto"
         Has no effect: all three name the same exact steps.
     search : {"auto", "thorough", "off"}, default="auto"
-        After Lloyd's algorithm, look for a better optimum by moving badly placed centers.
+        Look for a better optimum than Lloyd's algorithm finds, by moving badly placed centers.
         "thorough" looks much longer. There is no search from centers that you gave, nor after a
         run that `max_iter` cut short.
     precompute_distances : bool or "auto", default="auto"

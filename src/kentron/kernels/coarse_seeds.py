@@ -40,7 +40,7 @@ _DUE_SIZE = MAX_BLOCK + 2 * LANES
 def pays_for_seeding(shape: tuple[int, int], k: int) -> bool:
     """The first rounds skip few rows, and small data is not worth the compilation."""
     n, d = shape
-    return HAS_BYTE_DOT and 24 <= d <= 2**15 and k >= 32 and n * d * k >= 10**8
+    return HAS_BYTE_DOT and 24 <= d <= 2**15 and k >= 8 and n * d * k >= 10**7
 
 
 class CoarseSeeds(NamedTuple):

@@ -38,6 +38,7 @@ from kentron.kernels.strips import (
 )
 
 IN_ORDER = np.arange(2 * LANES, dtype=np.uint32)
+_BAND = 96  # columns: a float64 tile of them stays in the L1 cache
 
 
 class Dense(NamedTuple):
@@ -116,20 +117,28 @@ class Dense(NamedTuple):
         if exact_strips_pay(d, k):
             measure_strips(self.values, batch, EXACT_LANES, targets, out)
             return
-        _transpose(self, batch.start, batch.due, batch.first, EXACT_LANES, tile, _as_they_are)
-        fetched, pace = 0, 2 * EXACT_LANES // (k + 1) + 1 if d >= 8 and self.outruns_cache() else 0
-        for first in range(0, k, 2):
-            for lane in range(fetched, min(fetched + pace, EXACT_LANES)):
-                self.prefetch_row(batch.row(EXACT_LANES + lane))
-            fetched += pace
-            second = min(first + 1, k - 1)
-            to_first = to_second = splat(0.0, EXACT_LANES)
-            for j in range(d):
-                x = load(tile, j * EXACT_LANES, EXACT_LANES)
-                a, b = x - item(targets, first * d + j), x - item(targets, second * d + j)
-                to_first, to_second = fma(a, a, to_first), fma(b, b, to_second)
-            store(out, first * EXACT_LANES, to_first)
-            store(out, second * EXACT_LANES, to_second)
+        for low in range(0, d, _BAND):
+            high = min(low + _BAND, d)
+            _transpose(self, batch, low, high, EXACT_LANES, tile, _as_they_are)
+            # The next band arrives during the arithmetic.
+            ahead, column = (0, high) if high < d else (EXACT_LANES, 0)
+            fetched = 0
+            pace = 2 * EXACT_LANES // (k + 1) + 1 if d >= 8 and self.outruns_cache() else 0
+            for first in range(0, k, 2):
+                for lane in range(fetched, min(fetched + pace, EXACT_LANES)):
+                    self.prefetch_band(batch.row(ahead + lane), column, min(column + _BAND, d))
+                fetched += pace
+                second = min(first + 1, k - 1)
+                to_first = to_second = splat(0.0, EXACT_LANES)
+                if low > 0:
+                    to_first = load(out, first * EXACT_LANES, EXACT_LANES)
+                    to_second = load(out, second * EXACT_LANES, EXACT_LANES)
+                for j in range(low, high):
+                    x = load(tile, (j - low) * EXACT_LANES, EXACT_LANES)
+                    a, b = x - item(targets, first * d + j), x - item(targets, second * d + j)
+                    to_first, to_second = fma(a, a, to_first), fma(b, b, to_second)
+                store(out, first * EXACT_LANES, to_first)
+                store(out, second * EXACT_LANES, to_second)
 
     @inline
     def coarse_pays(self, k: int) -> bool:
@@ -165,10 +174,13 @@ class Dense(NamedTuple):
 
     @inline
     def prefetch_row(self, row: int) -> None:
-        d = self.n_columns
-        for j in range(0, d, per_cache_line(self.values)):
-            prefetch(self.values, row * d + j)
-        prefetch(self.values, row * d + d - 1)
+        self.prefetch_band(row, 0, self.n_columns)
+
+    @inline
+    def prefetch_band(self, row: int, low: int, high: int) -> None:
+        for j in range(low, high, per_cache_line(self.values)):
+            prefetch(self.values, row * self.n_columns + j)
+        prefetch(self.values, row * self.n_columns + high - 1)
 
     @inline
     def outruns_prefetch(self) -> bool:
@@ -178,7 +190,7 @@ class Dense(NamedTuple):
     @inline
     def pack(self, batch: Batch, tile: Array) -> Any:
         """Fill `tile[column, lane]` with y for LANES rows, and return their |y|^2."""
-        _transpose(self, batch.start, batch.due, batch.first, LANES, tile, _in_frame)
+        _transpose(self, batch, 0, self.n_columns, LANES, tile, _in_frame)
         lengths = splat(np.float32(0), LANES)
         for j in range(self.n_columns):
             y = load(tile, j * LANES, LANES)
@@ -258,16 +270,16 @@ def squared_gap(A: Array, row: int, B: Array, other: int, d: int) -> float:
 
 @inline
 def _transpose(
-    rows: Dense, start: int, offsets: Array, first: int, lanes: int, tile: Array, view: Any
+    rows: Dense, batch: Batch, low: int, high: int, lanes: int, tile: Array, view: Any
 ) -> None:
-    """Fill `tile[column, lane]` with a `view` of the rising rows `start + offsets[first:]`."""
-    X, d = rows.values, rows.n_columns
+    """Fill `tile[column - low, lane]` with a `view` of the batch's rows, which rise."""
+    X, d, start, offsets, first = rows.values, rows.n_columns, batch.start, batch.due, batch.first
     for lane in range(0, lanes, COLUMN_LANES):
         last = start + item(offsets, first + lane + COLUMN_LANES - 1)
         if last * d + (d + 3 & -4) <= rows.n_rows * d:
-            for j in range(0, d, 4):
+            for j in range(low, high, 4):
                 a, b, c, e = load_columns(X, start * d + j, d, offsets, first + lane)
-                at = j * lanes + lane
+                at = (j - low) * lanes + lane
                 store(tile, at, view(rows, j, a))
                 store(tile, at + lanes, view(rows, j + 1, b))
                 store(tile, at + 2 * lanes, view(rows, j + 2, c))
@@ -275,8 +287,9 @@ def _transpose(
         else:  # four columns at a time would read past the end of the array
             for r in range(lane, lane + COLUMN_LANES):
                 row = min(start + item(offsets, first + r), rows.n_rows - 1)
-                for j in range(d):
-                    tile[np.uintp(j * lanes + r)] = view(rows, j, decode(item(X, row * d + j)))
+                for j in range(low, high):
+                    value = decode(item(X, row * d + j))
+                    tile[np.uintp((j - low) * lanes + r)] = view(rows, j, value)
 
 
 @inline
