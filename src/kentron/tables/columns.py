@@ -1,12 +1,10 @@
 """From cells to typed columns: numbers, dates, ratings and labels."""
 
+import math
 import re
 import sys
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +13,6 @@ from numpy.typing import NDArray
 
 from kentron.tables import dates, numbers, ratings
 from kentron.tables.spelling import (
-    Detected,
     Spelling,
     as_text,
     date_spelling,
@@ -43,10 +40,7 @@ class Levels(NamedTuple):
     codes: Indices
 
 
-Parsed = tuple[Floats, bool]  # The values, and whether any is NaN.
-
-
-@dataclass
+@dataclass(frozen=True)
 class Column:
     name: str
     cells: pl.Series
@@ -54,14 +48,13 @@ class Column:
     doubt: str | None = None  # Why the values cannot be trusted. An error only if they are used.
     positions: Positions = range(sys.maxsize)  # These two are its table's.
     share: float = 1.0
-    parsed: Parsed | None = None  # Text is parsed only once its values are asked for.
 
     def record(self, row: int) -> str:
         """A row's number among all the file's records."""
         return f"{self.positions[row] + 1:,}"
 
     def every(self, step: int) -> "Column":
-        return replace(self, cells=self.cells[::step], parsed=None)
+        return replace(self, cells=self.cells[::step])
 
     @cached_property
     def words(self) -> str:
@@ -79,26 +72,39 @@ class Column:
     @property
     def values(self) -> Floats:
         """The numbers, or the days since 1970, with NaN for gaps."""
-        return (self.parsed or self._parse())[0]
+        return self._parsed[0]
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest value. Both are NaN if there is a gap."""
+        return self._parsed[1]
 
     @property
     def has_gaps(self) -> bool:
-        return (self.parsed or self._parse())[1]
+        return math.isnan(self.extremes[0])
 
-    def _parse(self) -> Parsed:
+    @cached_property
+    def _parsed(self) -> tuple[Floats, tuple[float, float]]:
         if self.doubt:
             raise ValueError(self.doubt)
-        spelling = self.spelling
-        if (typed := _typed_numbers(self.cells, spelling)) is not None:
-            found = typed
-        elif spelling.kind == "date":
-            found = dates.parse_dates(self.text, spelling.order or "day-first")
-        elif spelling.kind == "rating":
-            found = ratings.parse_ratings(self.text)
-        else:
-            found = numbers.parse_numbers(self.text, spelling.decimal or "point", spelling.unit)
-        (self.parsed,) = _as_floats([found])
-        return self.parsed
+        values = self._numbers().cast(pl.Float64).to_numpy()
+        low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+        if low > -_LARGEST and high < _LARGEST:
+            return values, (low, high)
+        is_vast = np.abs(values) >= _LARGEST
+        return np.where(is_vast, np.nan, values) if is_vast.any() else values, (np.nan, np.nan)
+
+    def _numbers(self) -> pl.Series:
+        cells, spelling = self.cells, self.spelling
+        if cells.dtype.is_numeric() and spelling.kind != "date":
+            return cells
+        if cells.dtype in (pl.Date, pl.Datetime):
+            return cells.dt.epoch("ms") / 86_400_000
+        if spelling.kind == "date":
+            return dates.parse_dates(self.text, spelling.order or "day-first")
+        if spelling.kind == "rating":
+            return ratings.parse_ratings(self.text)
+        return numbers.parse_numbers(self.text, spelling.decimal or "point", spelling.unit)
 
     @cached_property
     def ordered(self) -> Floats:
@@ -125,24 +131,22 @@ class Column:
     @cached_property
     def levels(self) -> Levels:
         text = self.text.fill_null("") if self.text.has_nulls() else self.text
-        spellings = text.alias("cell").value_counts()
-        cells, counts = spellings
-        names, keys = (column.to_list() for column in spellings.select_seq(_NAME, _KEY))
+        cells = text.unique().sort()
+        spelled = text.cast(pl.Enum(cells)).to_physical().to_numpy()
+        # The rest is on lists, since a call to Polars takes longer than the work on a few levels.
+        names, keys = map(pl.Series.to_list, cells.to_frame().select_seq(_NAME, _KEY))
         if self.spelling.kind == "number":
             keys = ["" if key in numbers.BLANKS else key for key in keys]
-        totals, commonest = Counter[str](), dict[str, str]()
-        tally = zip(counts.to_list(), cells.to_list(), keys, names, strict=True)
-        for n, _, key, name in sorted(tally, key=lambda spelling: (-spelling[0], spelling[1])):
-            totals[key] += n
-            commonest.setdefault(key, name if key else _NO_LEVEL)
-        found = sorted(sorted(totals), key=totals.__getitem__, reverse=True)
-        code_of = {key: code for code, key in enumerate(found)}
-        spelled = text.cast(pl.Enum(cells)).to_physical().to_numpy()
+        places = {key: place for place, key in enumerate(sorted(dict.fromkeys(keys)))}
+        by_key, counts = np.array([places[key] for key in keys], np.intp), np.bincount(spelled)
+        totals = np.bincount(by_key, counts).astype(np.intp)
+        order, by_count = np.argsort(-totals, kind="stable"), np.argsort(-counts, kind="stable")
+        commonest = by_count[np.unique(by_key[by_count], return_index=True)[1][order]].tolist()
         return Levels(
-            found,
-            [commonest[key] for key in found],
-            np.array([totals[key] for key in found], np.intp),
-            np.array([code_of[key] for key in keys], np.intp).take(spelled),
+            [keys[cell] for cell in commonest],
+            [names[cell] if keys[cell] else _NO_LEVEL for cell in commonest],
+            totals[order],
+            order.argsort()[by_key].take(spelled),
         )
 
 
@@ -152,54 +156,25 @@ def are_whole(values: Floats) -> bool:
 
 def read_columns(table: Table, known: dict[str, Spelling] | None = None) -> dict[str, Column]:
     """Type every column or, given a model's `known` spellings, find and read just those."""
-    cells = _cells_of(table, known or table.records.columns)
-    return _columns(cells, detect_spellings(cells, table, known or {}), table)
+    cells = {name: _cells_of(table, name) for name in known or table.records.columns}
+    return {
+        name: Column(name, cells[name], spelling, doubt, table.positions, table.share)
+        for name, (spelling, doubt) in detect_spellings(cells, table, known or {}).items()
+    }
 
 
 def read_alike(columns: dict[str, Column], table: Table) -> dict[str, Column]:
     """The same columns in other rows of the same file. One block never overrules the whole."""
-    cells, detected = _cells_of(table, columns), {}
+    alike = {}
     for name, column in columns.items():
-        spelling, new_doubt = column.spelling, None
-        if spelling.kind == "date" and spelling.order is None and cells[name].dtype == pl.String:
-            spelling, new_doubt = date_spelling(name, cells[name], table, spelling)
-        detected[name] = spelling, column.doubt or new_doubt
-    return _columns(cells, detected, table)
+        cells, spelling, doubt = _cells_of(table, name), column.spelling, column.doubt
+        if spelling.kind == "date" and spelling.order is None and cells.dtype == pl.String:
+            spelling, new_doubt = date_spelling(name, cells, table, spelling)
+            doubt = doubt or new_doubt
+        alike[name] = Column(name, cells, spelling, doubt, table.positions, table.share)
+    return alike
 
 
-def _cells_of(table: Table, names: Iterable[str]) -> dict[str, pl.Series]:
-    """Without their names, which Polars may take for patterns."""
-    return {name: table.records.get_column(table.find(name)).alias("") for name in names}
-
-
-def _columns(
-    cells: dict[str, pl.Series], detected: dict[str, Detected], table: Table
-) -> dict[str, Column]:
-    """Those that hold numbers already become floats together, which is quicker."""
-    typed = {
-        name: found
-        for name, (spelling, _) in detected.items()
-        if (found := _typed_numbers(cells[name], spelling)) is not None
-    }
-    parsed = dict(zip(typed, _as_floats(list(typed.values())), strict=True))
-    return {
-        name: Column(name, column, *detected[name], table.positions, table.share, parsed.get(name))
-        for name, column in cells.items()
-    }
-
-
-def _typed_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series | None:
-    """None if the cells have to be read as text, as a date such as 20240131 has."""
-    if (dtype := cells.dtype).is_numeric():
-        return None if spelling.kind == "date" else cells
-    return cells.dt.epoch("ms") / 86_400_000 if dtype in (pl.Date, pl.Datetime) else None
-
-
-def _as_floats(columns: list[pl.Series]) -> list[Parsed]:
-    if not columns:
-        return []
-    lines = np.array([column.cast(pl.Float64).to_numpy() for column in columns])
-    has_gaps = ~(np.maximum(lines.max(1, initial=0), -lines.min(1, initial=0)) < _LARGEST)
-    for line in compress(lines, has_gaps):
-        line[np.abs(line) >= _LARGEST] = np.nan
-    return list(zip(lines, has_gaps.tolist(), strict=True))
+def _cells_of(table: Table, name: str) -> pl.Series:
+    """Without their name, which Polars may take for a pattern."""
+    return table.records.get_column(table.find(name)).alias("")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kentron.tables import wording
 from kentron.tables.columns import Column, Floats, Levels
 from kentron.tables.findings import MOST_EXAMPLES, Finding, Findings, first_of
-from kentron.tables.lines import line_tiles, row_tiles
+from kentron.tables.lines import TILE_ROWS, line_tiles, row_tiles
 from kentron.tables.numbers import CLOCK
 from kentron.tables.scaling import Ruler
 
@@ -65,23 +65,22 @@ class NumberEncoder:
         return dict(zip(self.names, map(Ruler._make, self.rulers.tolist()), strict=True))
 
     def encode(self, columns: Columns, out: Floats) -> Mended:
-        lines = [columns[name].values for name in self.names]
-        is_wild, has_wild = np.zeros(len(out), bool), np.zeros(self.width, bool)
-        for rows in row_tiles(len(out)):
-            for some in line_tiles(self.width, rows.stop - rows.start):
-                ruler = Ruler.stacked(self.rulers[some])
-                values = np.array([line[rows] for line in lines[some]])
-                if (wild := ruler.is_wild(values)).any():
-                    is_wild[rows] |= wild.any(axis=0)
-                    has_wild[some] |= wild.any(axis=1)
-                out[rows, some] = ruler.measure(values).T
-        findings = {}
-        for place, is_odd in enumerate(has_wild.tolist()):
-            if (column := columns[self.names[place]]).has_gaps or is_odd:
-                ruler = Ruler._make(self.rulers[place].tolist())
-                filling = f"filled with the median, {show(column, ruler.fill)}"
-                wild_ones = wild_findings([column], ruler) if is_odd else []
-                findings[column.name] = gap_findings([column], filling) + wild_ones
+        numbers = [columns[name] for name in self.names]
+        lines = [column.values for column in numbers]
+        extremes = np.array([column.extremes for column in numbers])
+        findings, is_wild = {}, np.zeros(len(out), bool)
+        for place in np.flatnonzero(~Ruler.stacked(self.rulers).leaves_alone(extremes).all(axis=1)):
+            column, ruler = numbers[place], Ruler._make(self.rulers[place].tolist())
+            lines[place], wild = ruler.mend(column.values), ruler.is_wild(column.values)
+            is_wild |= wild
+            findings[column.name] = [
+                *gap_findings([column], f"filled with the median, {show(column, ruler.fill)}"),
+                *(wild_findings([column], ruler) if wild.any() else []),
+            ]
+        for some in line_tiles(self.width, min(len(out), TILE_ROWS)):
+            ruler = Ruler.stacked(self.rulers[some])
+            for rows in row_tiles(len(out)):
+                out[rows, some] = ruler.standardize(np.array([x[rows] for x in lines[some]])).T
         return Mended(findings, is_wild)
 
     def method(self, name: str) -> str:

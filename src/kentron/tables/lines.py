@@ -7,11 +7,11 @@ import numpy as np
 
 from kentron.tables.columns import Floats, Indices
 
-_TILE_ROWS, _TILE_VALUES = 2**12, 2**15  # What is worked on at once stays in the cache.
+TILE_ROWS, _TILE_VALUES = 2**12, 2**15  # What is worked on at once stays in the cache.
 
 
 def row_tiles(n_rows: int) -> Iterator[slice]:
-    return (slice(row, min(row + _TILE_ROWS, n_rows)) for row in range(0, n_rows, _TILE_ROWS))
+    return (slice(row, min(row + TILE_ROWS, n_rows)) for row in range(0, n_rows, TILE_ROWS))
 
 
 def line_tiles(n_lines: int, length: int) -> Iterator[slice]:

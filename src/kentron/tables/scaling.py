@@ -45,17 +45,28 @@ class Ruler(NamedTuple):
     def clip(self, values: Floats) -> Floats:
         return values.clip(self.floor, self.ceiling)
 
-    def measure(self, values: Floats) -> Floats:
+    def leaves_alone(self, values: Floats) -> NDArray[np.bool_]:
+        """Whether a value is tame, and needs nothing but its center and spread."""
+        return (self.clip(values) == values) & ~self.is_wild(values) & (self.log_unit == 0)
+
+    def mend(self, values: Floats) -> Floats:
+        """Clip, fill the gaps and take the logarithm."""
         filled = self.clip(values)
         if (is_gap := np.isnan(filled)).any():
             np.copyto(filled, self.fill, where=is_gap)
         lines = filled.reshape(np.size(self.log_unit), -1)
         for line in np.flatnonzero(self.log_unit):
             lines[line] = _compress(lines[line], np.ravel(self.log_unit)[line])
-        measured = lines.reshape(values.shape)
-        measured -= self.center
-        measured /= self.spread
-        return measured
+        return lines.reshape(values.shape)
+
+    def standardize(self, mended: Floats) -> Floats:
+        """In place."""
+        mended -= self.center
+        mended /= self.spread
+        return mended
+
+    def measure(self, values: Floats) -> Floats:
+        return self.standardize(self.mend(values))
 
 
 def fit_ruler(
