@@ -4,17 +4,18 @@ import subprocess
 import sys
 import time
 from functools import partial
+from itertools import count
 
 import numpy as np
 from scipy import optimize, sparse
 from sklearn import cluster
 from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.metrics.pairwise import haversine_distances, rbf_kernel
 
 from benchmarks.harness import cases, heading, ms, public, race, row, summarize
 from kentron import ISODATA, KernelKMeans, KMeans, MiniBatchKMeans, choose_sites
-from kentron.algorithms.globe import kilometers, to_vectors
+from kentron.algorithms.globe import EARTH_RADIUS_KM, kilometers, to_places, to_vectors
 
 SHAPES = [(20_000, 8, 10), (200_000, 3, 16), (200_000, 32, 100), (100_000, 128, 64)]
 PUBLIC = [("s1", 15), ("letter", 26), ("birch1", 100)]
@@ -147,6 +148,52 @@ def sites():
         row(f"{n:,}", k, ms(seconds), excess, ms(free_seconds), gain)
 
 
+def sites_at_equal_quality(patience=2.0):
+    """The peer starts again until it has Kentron's distance, or `patience` seconds are up."""
+    columns = "Data", "Kentron", "The peer", "Its starts", "Ratio", "Mean km / its"
+    heading("choose_sites against a peer that restarts", "Peer", *columns)
+    few = [(200, 12), (500, 6), (1000, 10), (1000, 30), (4000, 8)]
+    for name, starts, candidates, shapes in [
+        ("FasterPAM, among the rows", faster_pam_starts, "rows", few),
+        ("KMeans, anywhere", k_means_starts, None, [(200, 12), (300_000, 25)]),
+    ]:
+        for n, k in shapes:
+            places, weights = towns(n)
+            ours = partial(choose_sites, *places.T, k, weights=weights, candidates=candidates)
+            goal = ours().mean_km
+            theirs = partial(restart, partial(starts, places, weights, k), goal, patience)
+            seconds, found = race({"ours": ours, "theirs": theirs}, rounds=1)
+            n_starts, least = found["theirs"]
+            ratio = "over " * (least > goal * (1 + 1e-9))
+            ratio += f"{seconds['theirs'] / seconds['ours']:.1f}x"
+            times = map(ms, seconds.values())
+            row(name, f"{n:,} places, k={k}", *times, n_starts, ratio, f"{goal / least:.4f}")
+
+
+def restart(starts, goal, patience):
+    ends, least = time.perf_counter() + patience, np.inf
+    for n_starts, km in enumerate(starts(), 1):
+        least = min(least, km)
+        if least <= goal * (1 + 1e-9) or time.perf_counter() > ends:
+            return n_starts, float(least)
+
+
+def faster_pam_starts(places, weights, k):
+    import kmedoids
+
+    costs = haversine_distances(np.radians(places)) * (weights / weights.sum())[:, None]
+    for seed in count():
+        yield kmedoids.fasterpam(costs, k, random_state=seed).loss * EARTH_RADIUS_KM
+
+
+def k_means_starts(places, weights, k):
+    vectors = to_vectors(places)
+    for seed in count():
+        model = cluster.KMeans(k, random_state=seed).fit(vectors, sample_weight=weights)
+        sites = to_vectors(to_places(model.cluster_centers_))
+        yield np.average(kilometers(vectors, sites[model.labels_]), weights=weights)
+
+
 def towns(n):
     random = np.random.default_rng(0)
     regions = random.uniform([30, -120], [48, -75], (30, 2))
@@ -176,5 +223,5 @@ def timed(function, *arguments, **keywords):
 
 
 def run():
-    for part in mini_batch, stream, kernel, isodata, uneven, sites:
+    for part in mini_batch, stream, kernel, isodata, uneven, sites, sites_at_equal_quality:
         part()

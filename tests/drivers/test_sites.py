@@ -13,6 +13,9 @@ from shared_data import shared_file
 
 from kentron import choose_sites, plot
 from kentron.algorithms import sites
+from kentron.algorithms.globe import to_vectors
+from kentron.backends import threads
+from kentron.kernels import site_attempts
 
 
 def haversine(places, others):
@@ -67,7 +70,35 @@ def test_the_best_of_all_choices(region, k):
     assert_array_equal(found.labels, km[:, found.chosen].argmin(axis=1))
     assert_allclose(found.distances, km[:, best].min(axis=1))
     assert_allclose(found.mean_km, np.average(found.distances, weights=weights))
+    assert found.p95_km == np.quantile(
+        found.distances, 0.95, weights=weights, method="inverted_cdf"
+    )
     assert (np.diff(found.demand) <= 0).all()
+
+
+@everywhere
+@pytest.mark.parametrize("k", [3, 11])
+def test_each_attempt_is_a_plan_with_its_true_cost(region, k):
+    """With more spots than a shortlist holds, and each of them twice."""
+    places, weights = scattered(203, *region)
+    spots, shares = np.tile(scattered(150, *region, seed=1)[0], (2, 1)), weights / weights.max()
+    crew, start = threads.hire(1, 1, 1), np.arange(k) // 2 + np.arange(k) % 2 * 150
+    search = site_attempts.new_search(crew, to_vectors(places), shares, to_vectors(spots), start)
+    draws = np.random.default_rng(0).random((40, site_attempts.N_DRAWS))
+    plans, costs, _ = site_attempts.attempt(crew, search, draws)
+    assert all(len(set(plan)) == k for plan in plans)
+    assert_allclose(costs * 6371.0088, shares @ haversine(places, spots)[:, plans].min(axis=2))
+    assert_array_equal(search.chosen, plans[costs.argmin()])
+
+
+@pytest.mark.parametrize("candidates", [None, "rows"])
+@pytest.mark.parametrize("n", [5000, 60_000])
+def test_many_rows_at_few_places(n, candidates):
+    places, _ = scattered(40, *REGIONS["date line"])
+    few = choose_sites(*places.T, 6, candidates=candidates)
+    many = choose_sites(*np.tile(places, (n // 40, 1)).T, 6, candidates=candidates)
+    assert_allclose(many.mean_km, few.mean_km, rtol=1e-4)
+    assert choose_sites(*np.tile(places, (n // 40, 1)).T, 40, candidates=candidates).mean_km == 0
 
 
 @everywhere

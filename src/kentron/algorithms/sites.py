@@ -11,8 +11,9 @@ import numpy as np
 from kentron.algorithms import kmeans, site_search
 from kentron.algorithms.globe import as_places, kilometers, to_places, to_vectors
 from kentron.backends.checks import as_random_state, as_weights, check_count, invalid
-from kentron.backends.local import as_points
+from kentron.backends.local import as_points, read_only
 from kentron.backends.points import Array, Nearest
+from kentron.kernels.quantiles import quantile
 
 
 class Sites(NamedTuple):
@@ -152,13 +153,15 @@ def choose_sites(
         what = "places" if options is None or options is places else "candidates"
         raise ValueError(f"k is {k}, but there are only {most} {what}. Ask for fewer sites.")
     random, vectors, shares = as_random_state(random_state), to_vectors(places), _shares(weights)
-    rows = as_points(vectors[shares > 0], shares[shares > 0], n_clusters=k, n_jobs=n_jobs)
+    counted = slice(None) if shares.all() else shares > 0
+    rows = as_points(vectors[counted], shares[counted], n_clusters=k, n_jobs=n_jobs)
 
     chosen = None
     if options is None:
         sites = _in_degrees(site_search.anywhere(rows, k, random), vectors, places, n_jobs)
     else:
-        chosen = site_search.among(rows, to_vectors(options), k, random)
+        spots = vectors if options is places else to_vectors(options)
+        chosen = site_search.among(rows, spots, k, random)
         sites = options[chosen]
 
     demand = np.bincount(
@@ -204,8 +207,8 @@ def _reach(km: Array, weights: Array) -> tuple[float | None, float | None]:
     """The weighted mean and 95th percentile, or None where there is no demand."""
     if not weights.any():
         return None, None
-    p95 = np.quantile(km, 0.95, weights=_shares(weights), method="inverted_cdf")
-    return float(np.average(km, weights=_shares(weights))), float(p95)
+    shares = _shares(weights)
+    return float((km * shares).sum() / shares.sum()), quantile(km, read_only(shares), 0.95)
 
 
 def _check_weights(weights: Any, n_places: int) -> Array:

@@ -16,12 +16,15 @@ def _stretch(squared_less_one: Any) -> Any:
     return 2 * np.arcsin(chord / 2) / chord
 
 
-# An arc over its chord, up to a quarter circle and to rounding. Vectors have no arcsine.
-_TERMS = chebyshev.cheb2poly(chebyshev.chebinterpolate(_stretch, 18))[::-1].copy()
+# An arc over its chord, up to a quarter circle, to float64's or float32's rounding.
+EXACT, ROUGH = (
+    chebyshev.cheb2poly(chebyshev.chebinterpolate(_stretch, degree))[::-1].copy()
+    for degree in (18, 7)
+)
 
 
 @inline
-def squared_chord(A: Array, a: int, B: Array, b: int) -> float:
+def squared_chord(A: Array, a: Any, B: Array, b: Any) -> float:
     x, y, z = A[a, 0] - B[b, 0], A[a, 1] - B[b, 1], A[a, 2] - B[b, 2]
     return x * x + y * y + z * z
 
@@ -32,13 +35,13 @@ def arc_of(squared: float) -> float:
 
 
 @inline
-def arcs_of(squared: Any) -> Any:
-    """The same for a vector. Past a quarter circle, it measures from the antipode."""
+def arcs_of(squared: Any, terms: Array) -> Any:
+    """The same for a vector, which has no arcsine. Far arcs are measured from the antipode."""
     is_far = ~(squared < 2.0)
     near = where(is_far, maximum(squared * -1 + 4, 0.0), squared)
     at = near - 1
-    stretch = at * item(_TERMS, 0) + item(_TERMS, 1)
-    for term in range(2, len(_TERMS)):
-        stretch = fma(stretch, at, item(_TERMS, term))
+    stretch = at * item(terms, 0) + item(terms, 1)
+    for term in range(2, len(terms)):
+        stretch = fma(stretch, at, item(terms, term))
     arcs = stretch * sqrt(near)
     return where(is_far, arcs * -1 + math.pi, arcs)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kentron.kernels.arcs import arc_of, arcs_of, squared_chord
+from kentron.kernels.arcs import EXACT, arc_of, arcs_of, squared_chord
 from kentron.kernels.crew import Crew, share
 from kentron.kernels.jit import inner, kernel
 from kentron.kernels.memory import Array, empty, zeros
@@ -147,7 +147,7 @@ def _price(trial: int, seat: int, plan: _Plan, first: int, gains: Array, closed:
                     weight = load(tiles, at + _WEIGHT * WIDTH, WIDTH)
                     near = load(tiles, at + _NEAR * WIDTH, WIDTH)
                     far = load(tiles, at + _FAR * WIDTH, WIDTH)
-                    arcs = minimum(arcs_of(squared), far)
+                    arcs = minimum(arcs_of(squared, EXACT), far)
                     gain = fma(maximum(near - arcs, 0.0), weight, gain)
                     spared = fma(far - maximum(arcs, near), weight, spared)
             loss -= total(spared)
