@@ -40,16 +40,20 @@ def text(random):
 
 def calls(library, X, start):
     model, k = steps(library.KMeans, X, start), len(start)
+    plain = {"search": "off"} if library is kentron else {}
     return {
         "Ten steps": partial(steps, library.KMeans, X, start),
         **{name: partial(getattr(model, name), X) for name in ("predict", "transform", "score")},
         "kmeans_plusplus": partial(library.kmeans_plusplus, X, k, random_state=0),
+        "Fit with no search": partial(library.KMeans(k, random_state=0, **plain).fit, X),
         "Default fit": partial(library.KMeans(k, random_state=0).fit, X),
     }
 
 
 def table(kind, draw, count):
-    random, found = np.random.default_rng(2027), defaultdict(list)
+    """Print the times, and return the inertia ratios of the last call, the default fit."""
+    random, found = np.random.default_rng(104), defaultdict(list)
+    inertias = []
     for number in range(count):
         X, k = draw(random)
         X = X.astype(("float32", "float64")[number % 2])
@@ -58,17 +62,21 @@ def table(kind, draw, count):
         ours, theirs = calls(kentron, X, start), calls(cluster, X, start)
         for name in ours:
             ours[name]()  # compile
-            seconds = race({"ours": ours[name], "theirs": theirs[name]}, rounds=1)[0]
+            seconds, results = race({"ours": ours[name], "theirs": theirs[name]}, rounds=1)
             case = f"{X.shape[0]:,} x {X.shape[1]:,} {X.dtype}, k={k}"
             found[name].append((seconds["theirs"] / seconds["ours"], case))
+        inertias.append(results["ours"].inertia_ / results["theirs"].inertia_)
     for name, results in found.items():
         ratios, (least, case) = np.array([ratio for ratio, _ in results]), min(results)
         counts = (f"{(ratios < bar).sum()} of {count}" for bar in (2, 1))
         row(kind, name, f"{geometric_mean(ratios):.1f}x", *counts, f"{least:.1f}x on {case}")
+    return inertias
 
 
 def run():
     warnings.filterwarnings("ignore", "Number of distinct clusters")
     heading("Random shapes", "Rows", "Call", "Mean ratio", "Under 2x", "Slower", "Worst")
-    table("dense", dense, N_DENSE)
-    table("text", text, N_SPARSE)
+    inertias = {"dense": table("dense", dense, N_DENSE), "text": table("text", text, N_SPARSE)}
+    heading("The default fit's inertia over scikit-learn's", "Rows", "Mean", "Least", "Most")
+    for kind, ratios in inertias.items():
+        row(kind, *(f"{pick(ratios):.4f}" for pick in (geometric_mean, min, max)))

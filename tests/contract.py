@@ -45,6 +45,17 @@ class Contract:
         X = mixture(n, d, 5).astype(dtype)
         self.check_against_textbook(X, X[:k])
 
+    def test_a_huge_value_leaves_the_others_their_digits_or_is_refused(self):
+        near, start = mixture(90, 2, 3), np.array([[0.0, 0], [1, 1], [2, 2], [1e250, 0]])
+        model = self.fit(np.r_[near, start[3:]], 4, init=start, max_iter=1)
+        plain = KMeans(3, init=start[:3], max_iter=1).fit(near)
+        assert_array_equal(self.fetch(model.labels_)[:-1], plain.labels_)
+        assert model.inertia_ == pytest.approx(plain.inertia_)
+        gaps = self.place(np.r_[near, np.full((60, 2), np.finfo(float).min)])
+        for call in model.predict, model.transform, model.fit:
+            with pytest.raises(ValueError, match="values over 1e307 beside ones as small as"):
+                self.fetch(call(gaps))
+
     @pytest.mark.filterwarnings("ignore:Number of distinct clusters")
     @pytest.mark.parametrize("seed", range(6))
     def test_ties_duplicates_and_empty_clusters(self, seed):

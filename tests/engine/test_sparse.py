@@ -69,3 +69,16 @@ def test_a_few_texts_and_many_get_their_nearest_centers(k, n):
     assert_array_equal(model.predict(sparse.csr_array(X)), expected.argmin(axis=1))
     assert_allclose(model.transform(sparse.csr_array(X)), np.sqrt(expected))
     assert model.score(sparse.csr_array(X)) == -expected.min(axis=1).sum()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_predict_finds_one_odd_entry_among_many(dtype):
+    X = sparse.random_array((4000, 200), density=0.1, format="csr", dtype=dtype, rng=0)
+    model = KMeans(4, random_state=0).fit(X)
+    for odd in np.nan, -np.inf:
+        X.data[X.indptr[3001]] = odd
+        with pytest.raises(ValueError, match="in row 3001"):
+            model.predict(X)
+    X.data[X.indptr[3001]] = 1e38 if dtype == np.float32 else 1e200
+    assert_array_equal(np.delete(model.predict(X), 3001), np.delete(model.labels_, 3001))
+    assert model.score(X) < -1e70

@@ -23,6 +23,7 @@ from kentron.kernels.tally import NO_ANCHOR, new_ledger
 
 _ALWAYS_AFFORDABLE = 2**20  # bytes
 _TABLES_IN_USE = 24  # of k by d floats, in a run or in the search after it
+_FEW = 2**16  # sparse entries, which may get no screen to check them
 _NO_WEIGHTS = np.zeros(0)
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -208,7 +209,9 @@ def as_points(
         weights, heaviest = check_weights(sample_weight, n_rows)
 
     extent = Extent(largest, spread, heaviest)
-    exponent, weight_exponent = units or extent.units(reach)
+    exponent, weight_exponent = units = units or extent.units(reach)
+    if exponent < 0:
+        units.refuse_lost(_least_magnitude(_values(matrix).reshape(-1)))
     if exponent:
         rows = _frame(matrix, exponent, crew)[0]
     if weight_exponent:
@@ -250,6 +253,12 @@ def _values(matrix: Any) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.data[: matrix.nnz]
 
 
+def _least_magnitude(values: Array) -> float:
+    """Zero aside."""
+    parts = (np.abs(values[piece], dtype=np.float64) for piece in scratch.pieces(len(values)))
+    return min((part.min(where=part > 0, initial=np.inf) for part in parts), default=np.inf)
+
+
 def _frame(
     matrix: Any, exponent: int, crew: Crew, glance: bool = False
 ) -> tuple[Dense | Csr, float, float]:
@@ -262,7 +271,7 @@ def _frame(
     decoded, most = (np.float64, 1022) if values.itemsize == 8 else (np.float32, 126)
     table = values if values.ndim == 2 else values[:, None]
     origin = np.zeros(table.shape[1] + 3, decoded)
-    enough = LEAST_SPREAD if glance and values is table else math.inf
+    enough = LEAST_SPREAD if glance and (values is table or len(table) > _FEW) else math.inf
     largest, spread = threads.run(crew, survey, crew, table, origin, enough)
     if values is not table or not 0 < spread < math.inf:
         spread = largest

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Values up to 2^460 and weights up to 2^30 leave sums of squares room in float64.
 _LARGEST_EXPONENT, LEAST_SPREAD, _WEIGHT_EXPONENT = 460, 2.0**-300, 30
+_LEAST_EXPONENT = -480  # of a value, for the square of a billionth of it not to underflow
 
 
 class Units(NamedTuple):
@@ -22,6 +23,16 @@ class Units(NamedTuple):
 
     exponent: int = 0
     weight_exponent: int = 0
+
+    def refuse_lost(self, least: float) -> None:
+        """Where huge values shrink the units, `least`, the least magnitude but zero, must last."""
+        if self.exponent < 0 and 0 < least < math.ldexp(1, _LEAST_EXPONENT - self.exponent):
+            order = math.floor((_LARGEST_EXPONENT - self.exponent - 1) * math.log10(2))
+            raise ValueError(
+                f"The rows and centers hold values over 1e{order} beside ones as small as "
+                f"{least:.3g}, and float64 has no room for the squares of both. If the huge "
+                "values stand for missing ones, drop those rows or fill them in."
+            )
 
 
 class Extent(NamedTuple):

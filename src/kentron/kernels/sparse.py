@@ -115,15 +115,18 @@ class Csr(NamedTuple):
     def squared_distance(self, row: int, targets: Targets, center: int) -> float:
         """Differences where the row has entries, plus the center's length everywhere else.
 
-        The second part is a subtraction, which the doubled precision keeps from cancelling.
+        The second part is a subtraction. Where it could cancel, it is made in doubled precision.
         """
-        centers, lengths = targets.centers, targets.lengths
-        squared = high = low = 0.0
+        line, lengths = targets.centers[center], targets.lengths
+        squared = covered = high = low = 0.0
         for p in range(*self.entries(row)):
-            coordinate = item(centers, center * self.n_columns + item(self.columns, p))
+            coordinate = item(line, item(self.columns, p))
             step = item(self.values, p) - coordinate
-            squared += step * step
-            high, low = add_square(high, low, coordinate)
+            squared, covered = squared + step * step, covered + coordinate * coordinate
+        if covered <= squared:
+            return squared + max(0.0, lengths[0, center] + lengths[1, center] - covered)
+        for p in range(*self.entries(row)):
+            high, low = add_square(high, low, item(line, item(self.columns, p)))
         return squared + max(0.0, (lengths[0, center] - high) + (lengths[1, center] - low))
 
     @inline

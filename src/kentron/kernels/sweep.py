@@ -35,6 +35,11 @@ class Labeling(NamedTuple):
     n_moves: Array  # for each block, in the last sweep
 
     @inline
+    def is_one_off(self) -> bool:
+        """Whether it is for a single sweep. Then it holds that sweep's centers from the start."""
+        return len(self.moves) == 0
+
+    @inline
     def move(self, start: int, number: int) -> tuple[int, int]:
         """A row that moved in the block at `start`, and its former label."""
         packed = item(self.moves, start + number)
@@ -64,13 +69,12 @@ def new_labeling(data: Data, k: int, keep_margins: bool) -> Labeling:
 def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) -> bool:
     """Return whether a row was out of the screen's range, as one that is not finite is.
 
-    With `record_moves`, the labels must be those of the last sweep, or have a NaN margin. A
-    labeling with no room for moves is for one sweep, and must hold these centers already.
+    With `record_moves`, the labels must be those of the last sweep, or have a NaN margin.
     """
     movers = find_movers(
         data, labeling.centers, centers, record_moves and len(labeling.margins) > 0
     )
-    shrink = empty(len(centers) if len(labeling.moves) > 0 else 0, np.float32)
+    shrink = empty(0 if labeling.is_one_off() else len(centers), np.float32)
     following = (labeling.centers, centers, data.rows.scale, shrink)
     share_range(data.crew, len(shrink), centers.size, _follow, following)
     _add_largest_other(shrink)

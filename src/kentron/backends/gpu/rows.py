@@ -116,6 +116,7 @@ def open_on_card(
         weights, heaviest, lightest = as_row_weights(sample_weight, table)
         extent = Extent(largest, spread or largest, heaviest)
         exponent, weight_exponent = units = extent.units(reach)
+        units.refuse_lost(least)
         weight_bits = Bits(0, 0)
         if weights is not None:
             weights = scaled(weights, weight_exponent)
