@@ -81,7 +81,7 @@ def kernel():
     scores = (f"{adjusted_rand_score(truth, model.labels_):.2f}" for model in found.values())
     row("5,000", *map(ms, seconds.values()), f"{seconds['theirs'] / seconds['ours']:.0f}x", *scores)
 
-    columns = "Kentron", "tslearn", "Inertia / its", "With ten starts", "Inertia / that"
+    columns = "Kentron", "tslearn", "Ratio", "Inertia / its", "With ten starts", "Inertia / that"
     heading("KernelKMeans on few rows, with the same kernel", "Data", *columns)
     for name, X, k in cases([(300, 5, 4), (500, 200, 12), (1000, 50, 8)]):
         ours = KernelKMeans(k, random_state=0).fit(X)
@@ -91,7 +91,8 @@ def kernel():
         gram = rbf_kernel(X, gamma=ours.gamma_)
         least, one, ten = (kernel_inertia(gram, model.labels_) for model in models)
         quick, slow, slower = map(ms, seconds.values())
-        row(name, quick, slow, f"{least / one:.3f}", slower, f"{least / ten:.3f}")
+        ratio = f"{seconds[1] / seconds[0]:.1f}x"
+        row(name, quick, slow, ratio, f"{least / one:.3f}", slower, f"{least / ten:.3f}")
 
     heading("KernelKMeans, a million rows", "Kernel", "Time", "Peak memory", "ARI")
     for name in ("rbf", "neighbors") if sys.platform == "linux" else ():

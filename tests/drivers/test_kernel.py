@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import mixture
+from scipy.spatial.distance import cdist
 from shared_data import benchmark
 from sklearn.datasets import make_circles, make_moons
 from sklearn.exceptions import ConvergenceWarning
@@ -47,6 +48,22 @@ def test_small_fits_are_exact(kind):
     assert_array_equal(model.predict(given[:50]), model.labels_[:50])
     if given is X:
         assert_allclose(model.means_, shares.T @ X)
+
+
+@pytest.mark.parametrize("gamma", [1e-7, 0.1, 1e6])
+@pytest.mark.parametrize("k", [2, 40])
+def test_no_single_row_would_rather_move(gamma, k):
+    weights = np.random.default_rng(0).lognormal(0, 2, len(X))
+    model = KernelKMeans(k, gamma=gamma, random_state=0).fit(X, sample_weight=weights)
+    members = (model.labels_[:, None] == np.arange(k)) * weights[:, None]
+    sizes, gram = members.sum(axis=0), np.expm1(-gamma * cdist(X, X, "sqeuclidean"))
+    shares = members / sizes
+    squared = (shares.T @ gram @ shares).diagonal() - 2 * gram @ shares
+    own, rest = squared[np.arange(len(X)), model.labels_], sizes[model.labels_] - weights
+    joining = np.where(members > 0, np.inf, squared * sizes / (sizes + weights[:, None]))
+    assert (joining.min(axis=1) * rest >= (own - 1e-12) * sizes[model.labels_]).all()
+    assert_allclose(model.inertia_, weights @ own, rtol=1e-7)
+    assert_array_equal(model.predict(X), model.labels_)
 
 
 def test_the_linear_kernel_is_k_means():
@@ -107,8 +124,9 @@ def test_a_kernel_that_is_not_positive_semidefinite():
 
 
 @both
-def test_threads_change_no_bit(kind):
-    rows, fits = mixture(3000, 5, 4), []
+@pytest.mark.parametrize("n_rows", [900, 3000])
+def test_threads_change_no_bit(kind, n_rows):
+    rows, fits = mixture(n_rows, 5, 4), []
     for n in 1, 2:
         with threadpool_limits(n):
             fits.append(kernel.fit(rows, 4, kernel=kind, random_state=0, n_jobs=n))

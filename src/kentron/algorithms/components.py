@@ -41,18 +41,26 @@ def principal_components(
     n, d = X.shape
     shares = np.full(n, 1 / n) if weights is None else weights / weights.sum()
     mean, total_variance, times = (_sparse_spread if is_sparse(X) else _dense_spread)(X, shares)
+    variances, axes = leading_axes(times, d, min(n, d), count, n_rounds)
+    return Components(mean, axes, variances, total_variance)
+
+
+def leading_axes(
+    times: Callable[[Array], Array], d: int, rank: int, count: int, n_rounds: int
+) -> tuple[Array, Array]:
+    """Eigenvalues and rows of eigenvectors, of a `d` by `d` covariance that `times` applies."""
     width = count + _SPARE_AXES
     if d <= max(width, min(_DIRECT_COLUMNS, _DIRECT_WIDTHS * width)):
         basis = np.eye(d)
     else:
-        basis = np.random.default_rng(0).standard_normal((d, min(width, n, d)))
+        basis = np.random.default_rng(0).standard_normal((d, min(width, rank)))
         for _ in range(n_rounds):
             basis = np.linalg.qr(times(basis))[0]
     variances, turns = np.linalg.eigh(basis.T @ times(basis))
     axes = (basis @ turns[:, ::-1][:, :count]).T
     # An axis has no sign of its own, so fix one that does not depend on LAPACK.
     axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
-    return Components(mean, axes, np.maximum(variances[::-1][:count], 0), total_variance)
+    return np.maximum(variances[::-1][:count], 0), axes
 
 
 def _dense_spread(X: Array, shares: Array) -> _Spread:

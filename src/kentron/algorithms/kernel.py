@@ -1,8 +1,8 @@
 """Kernel k-means: plain k-means on coordinates in which the kernel is the dot product.
 
-Up to `n_landmarks` rows those coordinates are exact. Above, they are Nystroem's, and the centers
-are fitted on a sample. A center is kept as a weighted sum of the landmarks, so that labeling needs
-only a block of kernel values at a time.
+Up to `n_landmarks` rows those coordinates are exact, and the RBF kernel needs none. Above, they are
+Nystroem's, and the centers are fitted on a sample. A center is kept as a weighted sum of the
+landmarks, so that labeling needs only a block of kernel values at a time.
 """
 
 import math
@@ -14,7 +14,13 @@ import numpy as np
 
 from kentron.algorithms import inputs, kmeans
 from kentron.algorithms.inputs import refuse_sparse
-from kentron.algorithms.kernel_features import Kernel, basis, cluster_features
+from kentron.algorithms.kernel_features import (
+    Kernel,
+    basis,
+    cluster_features,
+    cluster_gram,
+    count_cuts,
+)
 from kentron.algorithms.lloyd import mean_variance
 from kentron.algorithms.outlines import totals_of
 from kentron.algorithms.sample import sensitivity_sample
@@ -90,20 +96,23 @@ def fit(
     )
     import scipy.linalg  # noqa: F401  (slow to import, but its BLAS must be there to be limited)
 
+    gram = None
     with serial_blas:
         if kernel == "neighbors":
             n_iter, *rest = _fit_graph(rows, k, size, random, n_jobs)
+        elif kernel == "rbf" and size == n and count_cuts(k) and rows.count_weighty() >= k:
+            gram, n_iter, *rest = _fit_gram(rows, function, k, random, n_jobs)
         else:
             n_iter, *rest = _fit_features(rows, function, k, size, random, n_jobs)
     model = KernelSolution(none, none, none, 0, n_iter, name, width, degree, coef0, *rest)
 
     own = X.diagonal() if kernel == "precomputed" else None
-    labels, distances = _assign(X, model, function, n_jobs, own)
+    labels, distances = _assign(X, model, function, n_jobs, own, gram)
     sizes = np.bincount(labels, weights, k)
     if (np.diff(sizes) > 0).any():
         # Label again, since a row that lies exactly between two centers goes to the lower number.
         model = _renumber(model, np.argsort(-sizes, kind="stable"))
-        labels, distances = _assign(X, model, function, n_jobs, own)
+        labels, distances = _assign(X, model, function, n_jobs, own, gram)
     centers = np.zeros((k, 0)) if own is not None else _means(rows, labels, k)
     inertia = float((weights * distances**2).sum())
     return model._replace(centers=centers, labels=labels, distances=distances, inertia=inertia)
@@ -126,7 +135,7 @@ def predict(
     X = _as_rows(X, model.kernel)
     refuse_non_finite(X)
     kernel = Kernel(function or model.kernel, model.width, model.degree, model.coef0)
-    labels, distances = _assign(X, model, kernel, n_jobs, None)
+    labels, distances = _assign(X, model, kernel, n_jobs)
     return Nearest(labels, distances, float((distances**2).sum()))
 
 
@@ -218,6 +227,18 @@ def _fit_features(
     return found.n_iter, landmarks, coefficients(centers.T), (centers**2).sum(axis=1)
 
 
+def _fit_gram(
+    rows: LocalRows, kernel: Kernel, k: int, random: np.random.RandomState, n_jobs: int | None
+) -> tuple[Array, int, Array, Array, Array]:
+    """First come the values between all rows and the landmarks, which are the weighty rows."""
+    numbers, weights = _sample(rows, rows.shape[0], random)
+    landmarks = rows.matrix[numbers].astype(np.float64, copy=False)
+    values = kernel.between(rows.matrix, landmarks, n_jobs)
+    gram = values if len(numbers) == len(values) else values[numbers]
+    n_iter, shares = cluster_gram(gram, weights, k, random, n_jobs)
+    return values, n_iter, landmarks, shares, (shares * (gram @ shares)).sum(axis=0)
+
+
 def _fit_graph(
     rows: LocalRows, k: int, size: int, random: np.random.RandomState, n_jobs: int | None
 ) -> tuple[int, Array, Array, Array]:
@@ -238,22 +259,28 @@ def _threads(kernel: Kernel, n_jobs: int | None) -> int | None:
 
 
 def _assign(
-    X: Array, model: KernelSolution, kernel: Kernel, n_jobs: int | None, own: Array | None
+    X: Array,
+    model: KernelSolution,
+    kernel: Kernel,
+    n_jobs: int | None,
+    own: Array | None = None,
+    gram: Array | None = None,
 ) -> tuple[Array, Array]:
+    """The rows' values with themselves, and with the landmarks, may be known already."""
     if model.kernel == "neighbors":
         nodes = kmeans.predict(X, model.landmarks, n_jobs=n_jobs).labels
         return model.coefficients[nodes].astype(np.int32), model.offsets[nodes]
     labels, distances = np.empty(len(X), np.int32), np.empty(len(X))
 
     def fill(block: slice) -> None:
-        scores = model.offsets - 2 * (
-            kernel.between(X[block], model.landmarks) @ model.coefficients
-        )
+        values = kernel.between(X[block], model.landmarks) if gram is None else gram[block]
+        scores = model.offsets - 2 * (values @ model.coefficients)
         labels[block] = scores.argmin(axis=1)
         lengths = kernel.own(X[block]) if own is None else own[block]
         distances[block] = np.sqrt(np.maximum(lengths + scores.min(axis=1), 0))
 
-    for_blocks(fill, len(X), _block_size(model.landmarks), _threads(kernel, n_jobs))
+    n_jobs = _threads(kernel, n_jobs) if gram is None else 1
+    for_blocks(fill, len(X), _block_size(model.landmarks), n_jobs)
     return labels, distances
 
 

@@ -1,23 +1,24 @@
 """Kernels, and coordinates in which a kernel is the plain dot product."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kentron.algorithms import kmeans
-from kentron.algorithms.components import principal_components
+from kentron.algorithms.components import leading_axes, principal_components
 from kentron.algorithms.descent import Solution
 from kentron.algorithms.sample import sensitivity_sample
-from kentron.algorithms.search import AUTO, QUICK, improve
-from kentron.backends.local import as_points
+from kentron.algorithms.search import AUTO, QUICK, choose_effort, improve
+from kentron.backends.local import LocalRows, as_points
 from kentron.backends.points import Array
+from kentron.kernels.gram import move_rows
 
 _DIAGONAL_BLOCK = 64
 _SCOUTING_ROWS, _SCOUTING_ROWS_PER_CLUSTER = 2048, 32
 _MOST_CUTS, _MORE_AXES, _ROUNDS = 8, 8, 2
 _FINISH = AUTO._replace(rounds=0)  # Lloyd's steps and Hartigan's moves
+_LEAST_SHARE = 1e-100  # of a row in the weight: its square must not vanish
 _MISMATCH = 1e-6  # past this, a kernel is not positive semidefinite
 
 
@@ -120,24 +121,63 @@ def cluster_features(
     sample = sensitivity_sample(rows, size, random, k)
     sample = sample if sample.shape[0] >= k else rows
     X, shares = sample.matrix, sample.data.weights / sample.data.weights.sum()
-    fit = partial(
-        kmeans.fit, n_clusters=k, sample_weight=shares, random_state=random, n_jobs=n_jobs
-    )
-    # With many clusters, one window of axes is much like the next, and the search does better.
-    n_cuts = min(_MOST_CUTS, _MOST_CUTS**2 // k) if k > 1 else 0
-    if n_cuts == 0:
-        return kmeans.polish(rows, rows.inward(fit(X).centers))
-
-    # Starts are found along the principal axes, where that is cheap and there is less noise.
-    principal = principal_components(X, k - 2 + n_cuts + _MORE_AXES, shares, _ROUNDS)
-    places = principal.project(X)
-    starts = [fit(places).centers]
-    # The axis that tells a ring from its core is rarely the first, and no search finds it.
-    for first in range(min(n_cuts, places.shape[1])):
-        some = slice(first, first + k - 1)
-        starts.append(np.zeros_like(starts[0]))
-        starts[-1][:, some] = fit(places[:, some], search="off").centers
-    placed = as_points(places, shares, n_clusters=k, n_jobs=n_jobs)
-    runs = (improve(placed, placed.inward(start), k, random, QUICK) for start in starts)
-    best = principal.lift(placed.outward(min(runs, key=lambda run: run.cost).centers))
+    if not count_cuts(k):
+        found = kmeans.fit(X, k, sample_weight=shares, random_state=random, n_jobs=n_jobs)
+        return kmeans.polish(rows, rows.inward(found.centers))
+    principal = principal_components(X, _count_axes(k), shares, _ROUNDS)
+    placed = as_points(principal.project(X), shares, n_clusters=k, n_jobs=n_jobs)
+    best = principal.lift(placed.outward(_best_start(placed, k, random)))
     return kmeans.polish(rows, improve(sample, sample.inward(best), k, random, _FINISH).centers)
+
+
+def cluster_gram(
+    gram: Array, weights: Array, k: int, random: np.random.RandomState, n_jobs: int | None
+) -> tuple[int, Array]:
+    """The same without features, for a semidefinite kernel of values up to 1 and a `k` with cuts.
+
+    Return the number of passes, and each row's share in each center.
+    """
+    shares = np.maximum(weights / weights.sum(), _LEAST_SHARE)
+    roots = np.sqrt(shares)[:, None]
+    # The axes only find a start. Centering ignores a constant, which would take float32's digits.
+    rough = np.subtract(gram, gram[0].mean(), out=np.empty(gram.shape, np.float32))
+
+    def times(basis: Array) -> Array:
+        centered = roots * (basis - roots * (roots.T @ basis))
+        products = roots * (rough @ centered.astype(np.float32))
+        return products - roots * (roots.T @ products)
+
+    variances, axes = leading_axes(times, len(gram), len(gram), _count_axes(k), _ROUNDS)
+    placed = as_points(axes.T * np.sqrt(variances) / roots, shares, n_clusters=k, n_jobs=n_jobs)
+    labels = placed.labels(_best_start(placed, k, random))
+    n_passes = move_rows(gram, shares, labels, k)
+    sizes = np.bincount(labels, shares, k)
+    order = np.resize(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)], k)
+    return n_passes, (labels[:, None] == order) * shares[:, None] / sizes[order]
+
+
+def count_cuts(k: int) -> int:
+    """With many clusters, one window of axes is much like the next, and the search does better."""
+    return min(_MOST_CUTS, _MOST_CUTS**2 // k) if k > 1 else 0
+
+
+def _count_axes(k: int) -> int:
+    return k - 2 + count_cuts(k) + _MORE_AXES
+
+
+def _best_start(placed: LocalRows, k: int, random: np.random.RandomState) -> Array:
+    """Centers for rows along their principal axes, where that is cheap and there is less noise."""
+    effort = choose_effort("auto", placed.shape, k) or QUICK
+    runs = [improve(placed, _seeds(placed, k, random), k, random, effort)]
+    # The axis that tells a ring from its core is rarely the first, and no search finds it.
+    for first in range(min(count_cuts(k), placed.shape[1])):
+        some, start = slice(first, first + k - 1), np.zeros((k, placed.shape[1]))
+        window = placed.inward(placed.matrix[:, some])
+        cut = as_points(window, placed.data.weights, n_clusters=k, n_jobs=placed.data.crew.size)
+        start[:, some] = cut.outward(improve(cut, _seeds(cut, k, random), k, random, QUICK).centers)
+        runs.append(improve(placed, start, k, random, QUICK))
+    return min(runs, key=lambda run: run.cost).centers
+
+
+def _seeds(rows: LocalRows, k: int, random: np.random.RandomState) -> Array:
+    return kmeans.starting_centers(rows, k, "k-means++", random)
