@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from kentron.tables.numbers import CELL, evaluate, tidy
+from kentron.tables.numbers import CELL, evaluate, once_each, tidy
 from kentron.tables.table import DateOrder
 
 LEAST_AS_INTEGER = 1900_01_01
@@ -34,8 +34,10 @@ def _formats(order: DateOrder) -> dict[str, str]:
 
 def parse_dates(cells: pl.Series, order: DateOrder) -> pl.Series:
     """Parse text. The time of day becomes a fraction, in UTC where a zone is given."""
-    distinct = cells.drop_nulls().unique()
-    text = tidy(distinct)
+    return once_each(lambda distinct: _days(tidy(distinct), order), cells)
+
+
+def _days(text: pl.Series, order: DateOrder) -> pl.Series:
     date = (
         text.str.replace(_TIME, "")
         .str.replace(r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])$", "${1}-${2}-${3}")
@@ -51,7 +53,7 @@ def parse_dates(cells: pl.Series, order: DateOrder) -> pl.Series:
             days.scatter(fits.arg_true(), parsed.cast(pl.Float64))
     if text.str.contains(":", literal=True).any():
         days += _time_of_day(text)
-    return cells.replace_strict(distinct, days, default=None, return_dtype=pl.Float64)
+    return days
 
 
 def _time_of_day(text: pl.Series) -> pl.Series:

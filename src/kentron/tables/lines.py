@@ -1,7 +1,6 @@
 """Many columns as the lines of one array, since a NumPy call for each would outlast its work."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
@@ -17,14 +16,6 @@ def row_tiles(n_rows: int) -> Iterator[slice]:
 def line_tiles(n_lines: int, length: int) -> Iterator[slice]:
     step = max(1, _TILE_VALUES // length)
     return (slice(line, line + step) for line in range(0, n_lines, step))
-
-
-@contextmanager
-def unbuffered() -> Iterator[None]:
-    """NumPy copies lines that are shorter than its buffer into it, which takes the most time."""
-    with np.errstate():  # It restores the size.
-        np.setbufsize(256)
-        yield
 
 
 def ranks_of(lines: Floats, splits_ties: bool = False) -> Floats:

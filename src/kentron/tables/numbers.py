@@ -1,10 +1,14 @@
 """Numbers as people type them: 1,200, 1.234,5, $35, 12%, (40), 3 kg and 8:30."""
 
+from collections.abc import Callable
 from functools import cache
+from typing import TypeVar
 
 import polars as pl
 
 from kentron.tables.table import Decimal
+
+Found = TypeVar("Found", pl.Series, pl.DataFrame)
 
 CLOCK = "h:mm"  # The unit of times of day and durations, which are read as hours.
 
@@ -32,7 +36,7 @@ _WITH_COMMA = rf"^(?:[0-9]*|{_GROUPED % ('.', '.')})(?:,[0-9]+)?$"
 # Building an expression takes longer than running it on a short column, so each is built once.
 CELL = pl.first()
 TIDIED = CELL.str.normalize("NFKC").str.strip_chars(' \t\r\n\0"')
-_IS_BLANK = CELL.str.to_lowercase().is_in(sorted(BLANKS)).fill_null(True)
+IS_BLANK = CELL.str.to_lowercase().is_in(sorted(BLANKS)).fill_null(True)
 _PLAIN = CELL.str.replace("\N{MINUS SIGN}", "-", literal=True).str.replace_all("\u2019", "'")
 COULD_BE_NUMBER = _PLAIN.str.contains(_PARTS) | CELL.str.contains(_CLOCK_PARTS)
 
@@ -42,13 +46,19 @@ def evaluate(expression: pl.Expr, cells: pl.Series) -> pl.Series:
     return cells.to_frame().select_seq(expression).to_series()
 
 
+def once_each(function: Callable[[pl.Series], Found], cells: pl.Series) -> Found:
+    """Apply a function to the distinct cells, and give each cell its result. Nulls stay null."""
+    distinct = cells.drop_nulls().unique()
+    return function(distinct).gather(cells.cast(pl.Enum(distinct)).to_physical())
+
+
 def tidy(cells: pl.Series) -> pl.Series:
     """Undo what does not change a cell's meaning: padding, full-width forms, split accents."""
     return evaluate(TIDIED, cells)
 
 
 def is_blank(tidied: pl.Series) -> pl.Series:
-    return evaluate(_IS_BLANK, tidied)
+    return evaluate(IS_BLANK, tidied)
 
 
 def readings(tidied: pl.Series) -> pl.DataFrame:
@@ -89,11 +99,8 @@ def _readings_of_parts() -> list[pl.Expr]:
 
 def evident_decimal(read: pl.DataFrame) -> Decimal | None:
     """The decimal mark shown by the cells that can be read in one way only."""
-    only_point = (read["point"].is_not_null() & read["comma"].is_null()).sum()
-    only_comma = (read["comma"].is_not_null() & read["point"].is_null()).sum()
-    if only_point == only_comma:
-        return None
-    return "point" if only_point > only_comma else "comma"
+    lead = read["point"].count() - read["comma"].count()
+    return "point" if lead > 0 else "comma" if lead < 0 else None
 
 
 def doubtful_cell(read: pl.DataFrame, separator: str | None) -> str | None:
@@ -119,9 +126,7 @@ def parse_numbers(cells: pl.Series, decimal: Decimal, unit: str) -> pl.Series:
     left = cells.filter(is_left)
     if left.is_empty():
         return values
-    distinct = left.unique()
     other = "point" if decimal == "comma" else "comma"
-    parsed = readings(tidy(distinct)).select(
-        pl.when(pl.col("unit").is_in(["", unit])).then(pl.coalesce(decimal, other))
-    )
-    return values.scatter(is_left.arg_true(), left.replace_strict(distinct, parsed.to_series()))
+    value = pl.when(pl.col("unit").is_in(["", unit])).then(pl.coalesce(decimal, other))
+    parsed = once_each(lambda distinct: readings(tidy(distinct)).select(value).to_series(), left)
+    return values.scatter(is_left.arg_true(), parsed)

@@ -11,7 +11,6 @@ from kentron.tables.columns import Floats, read_columns
 from kentron.tables.curves import CurveEncoder
 from kentron.tables.encoders import CategoryEncoder, Columns, Encoder, NumberEncoder, features_of
 from kentron.tables.findings import Finding, Findings
-from kentron.tables.lines import unbuffered
 from kentron.tables.places import PlaceEncoder, check_degrees
 from kentron.tables.roles import Choices, Role
 from kentron.tables.scaling import Ruler, fit_ruler
@@ -153,7 +152,7 @@ class Preparation:
         n_rows, start = len(next(iter(columns.values())).cells), 0
         X, is_wild = np.empty((n_rows, self.width), self.precision), np.zeros(n_rows, bool)
         findings: Findings = {}
-        with np.errstate(over="ignore"), unbuffered():
+        with np.errstate(over="ignore"):
             for encoder in self.encoders:
                 mended = encoder.encode(columns, X[:, start : (start := start + encoder.width)])
                 findings |= mended.findings

@@ -15,7 +15,7 @@ from kentron.tables.columns import Column, Floats, Indices
 from kentron.tables.curves import CurveEncoder
 from kentron.tables.encoders import MAX_LEVELS, Columns, NumberEncoder, show
 from kentron.tables.groups import Groups
-from kentron.tables.lines import line_tiles, unbuffered
+from kentron.tables.lines import line_tiles
 from kentron.tables.places import PlaceEncoder
 from kentron.tables.preparation import Preparation, title
 from kentron.tables.roles import Role, holds_codes
@@ -219,7 +219,6 @@ class PlaceProfile:
 Profile = NumberProfile | CategoryProfile | CurveProfile | TextProfile | PlaceProfile
 
 
-@unbuffered()
 def profile_columns(
     columns: Columns, roles: dict[str, Role], preparation: Preparation, groups: Groups
 ) -> list[Profile]:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from kentron.tables.numbers import CELL, evaluate, tidy
+from kentron.tables.numbers import CELL, evaluate, once_each, tidy
 
 _OPPOSITES = [
     *(("disagree", "agree"), ("dissatisfied", "satisfied"), ("unsatisfied", "satisfied")),
@@ -41,9 +41,11 @@ IS_RATING = _WORDS.is_in(list(_SCORES))
 
 def parse_ratings(cells: pl.Series) -> pl.Series:
     """Each answer's place from 1 to 5. It depends on no other cell, so every file agrees."""
-    distinct = cells.drop_nulls().unique()
-    scores = pl.Series(list(map(_SCORES.get, evaluate(_WORDS, tidy(distinct)))), dtype=pl.Float64)
-    return cells.replace_strict(distinct, scores, default=None, return_dtype=pl.Float64)
+    return once_each(_scores, cells)
+
+
+def _scores(cells: pl.Series) -> pl.Series:
+    return pl.Series(list(map(_SCORES.get, evaluate(_WORDS, tidy(cells)))), dtype=pl.Float64)
 
 
 def are_ratings(sample: pl.Series) -> bool:

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Literal, TypeVar, cast
+from typing import Literal, cast
 
 import numpy as np
 import polars as pl
 
 from kentron.tables import dates, numbers, ratings
+from kentron.tables.numbers import Found
 from kentron.tables.table import DateOrder, Decimal, Reading, Table, check_option
 
 Kind = Literal["number", "date", "rating", "label"]
-Found = TypeVar("Found", pl.Series, pl.DataFrame)
 
 _SAMPLE_CELLS = 1000
 _COULD_BE_VALUE = numbers.COULD_BE_NUMBER | dates.COULD_BE_DATE | ratings.IS_RATING
@@ -108,17 +108,20 @@ def _samples_of_values(
     texts: dict[str, pl.Series], known: dict[str, Spelling]
 ) -> dict[str, pl.Series]:
     """Samples without blanks. A column in which no cell could be a value needs no closer look."""
-    samples = {name: _spaced(cells) for name, cells in texts.items()}
-    signs = _at_once(
-        lambda cells: numbers.evaluate(_COULD_BE_VALUE, numbers.tidy(cells)),
-        {name: sample.unique() for name, sample in samples.items()},
-    )
-    samples = {
-        name: numbers.tidy(sample)
-        for name, sample in samples.items()
-        if signs[name].any() or known.get(name, LABEL) != LABEL
+    screened = _at_once(_screened, {name: _spaced(cells) for name, cells in texts.items()})
+    return {
+        name: sample["tidied"].filter(sample["is_filled"])
+        for name, sample in screened.items()
+        if sample["could_be_value"].any() or known.get(name, LABEL) != LABEL
     }
-    return {name: sample.filter(~numbers.is_blank(sample)) for name, sample in samples.items()}
+
+
+def _screened(cells: pl.Series) -> pl.DataFrame:
+    return (
+        numbers.tidy(cells)
+        .to_frame("tidied")
+        .with_columns(could_be_value=_COULD_BE_VALUE, is_filled=~numbers.IS_BLANK)
+    )
 
 
 def _at_once(
@@ -127,7 +130,7 @@ def _at_once(
     """Treat all samples in one call, since its patterns cost more to prepare than to match."""
     if not samples:
         return {}
-    found = function(pl.concat(samples.values()))
+    found = numbers.once_each(function, pl.concat(samples.values()))
     ends = accumulate(map(len, samples.values()))
     return {
         name: found.slice(end - len(sample), len(sample))
@@ -143,6 +146,8 @@ def _usual_unit(read: pl.DataFrame) -> str:
 
 
 def _is_mostly_numbers(read: pl.DataFrame) -> bool:
+    if not read["point"].count() + read["comma"].count():
+        return False
     is_number = read["point"].is_not_null() | read["comma"].is_not_null()
     is_number &= read["unit"].is_in(["", _usual_unit(read)])
     # In a short list such as 1, 2, 3, "4+", the odd one is a level and no typo.
