@@ -24,7 +24,7 @@ from kentron.backends.points import Array
 __all__ = ["MiniBatchSolution", "begin", "fit", "predict"]
 
 _START, _FINE_TOL = Stop(10, 1e-2), 1e-4
-_SEARCH = QUICK._replace(rounds=1, full_steps=2, free_work=1e8)
+_SEARCH = QUICK._replace(rounds=1, full_steps=2, free_work=1e8, free_terms=500.0)
 _RANDOM_STARTS = 3
 
 

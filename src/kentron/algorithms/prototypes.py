@@ -14,7 +14,7 @@ import numpy as np
 from kentron.algorithms import kmeans
 from kentron.algorithms.inputs import refuse_sparse
 from kentron.algorithms.rule import Rule, Search
-from kentron.backends.checks import as_matrix, as_weights, invalid, refuse_non_finite
+from kentron.backends.checks import as_matrix, as_weights, invalid, is_sparse, refuse_non_finite
 from kentron.backends.local import LocalRows
 from kentron.backends.points import Array, Nearest
 from kentron.backends.scratch import pieces
@@ -22,7 +22,7 @@ from kentron.kernels.modes import trade_modes
 
 _DENSE_WIDTH = 8  # times that of the table; wider one-hot rows are kept sparse
 _MOST_TRADE_ROUNDS, _LARGEST_COST_TABLE = 20, 2**23
-_SMALL_CODES = 2**16
+_FEW_COLUMNS = 2**16  # of categories alone, whose mismatches float32 then counts exactly
 _LEAST_GAMMA, _MOST_GAMMA = 1e-290, 1e290
 
 
@@ -117,6 +117,9 @@ class _OneHot(Rule):
         self._starts = np.cumsum(self._sizes) - self._sizes
         # With categories alone, whole numbers keep the many ties exact.
         self._height = math.sqrt(gamma / 2) if len(self._numeric) else 1.0
+        self._dtype = (
+            np.float64 if len(self._numeric) or len(n_levels) > _FEW_COLUMNS else np.float32
+        )
 
     def encode(self, X: Array) -> tuple[Any, Array]:
         """The rows for k-means, and the number of unknown categories in each."""
@@ -133,12 +136,12 @@ class _OneHot(Rule):
             places[at] += n_numeric + start
         width, n_unseen = n_numeric + len(self.levels), len(known) - known.sum(axis=0)
         if width <= _DENSE_WIDTH * d:
-            encoded = np.zeros((n, width))
+            encoded = np.zeros((n, width), self._dtype)
             for piece in pieces(n, width):  # they stay in the cache, and let Ctrl-C through
                 block = encoded[piece]
                 block[:, :n_numeric] = X[piece, self._numeric]
                 cells = places[:, piece] + np.arange(0, block.size, width)
-                block.reshape(-1)[cells.T.ravel()] = known[:, piece].T.ravel() * self._height
+                block.reshape(-1)[cells] = known[:, piece] * self._dtype(self._height)
             return encoded, n_unseen
         from scipy.sparse import csr_matrix
 
@@ -177,9 +180,11 @@ class _OneHot(Rule):
     def _trade_modes(self, rows: LocalRows, centers: Array) -> None:
         """Change one category of one center at a time, while that pays."""
         height, n_numeric = math.ldexp(self._height, rows.exponent), len(self._numeric)
-        places = (rows.matrix[:, n_numeric:] != 0).nonzero()[1]
+        hot = rows.matrix[:, n_numeric:] != 0
+        places = hot.nonzero()[1] if is_sparse(hot) else np.flatnonzero(hot) % hot.shape[1]
         places = places.reshape(rows.shape[0], -1).astype(np.intp)
         costs = rows.inward(rows.all_distances(centers).T) ** 2
+        costs = costs if n_numeric else np.rint(costs)
         modes, weights = self._modes(centers, height), rows.weights.copy()
         for _ in range(_MOST_TRADE_ROUNDS):
             if not trade_modes(places, weights, self._sizes, 2 * height**2, modes, costs):
@@ -210,9 +215,8 @@ def _refuse_missing_numbers(X: Array, n_levels: Array) -> None:
 
 
 def _as_small_codes(column: Array) -> Array | None:
-    if not 0 <= column.min() <= column.max() < _SMALL_CODES:
-        return None
-    codes = column.astype(np.intp)
+    with np.errstate(invalid="ignore"):
+        codes = column.astype(np.uint16)
     return codes if (codes == column).all() else None
 
 
@@ -224,10 +228,10 @@ def _distinct(column: Array) -> Array:
 def _find(column: Array, levels: Array) -> tuple[Array, Array]:
     """Each cell's place among the levels, and whether it is there at all."""
     codes = _as_small_codes(column)
-    values = column if codes is None else np.arange(codes.max() + 1)
+    values = column if codes is None else np.arange(int(codes.max()) + 1)
     places = np.searchsorted(levels, values).clip(max=len(levels) - 1)
     known = (levels[places] == values) | (np.isnan(levels[places]) & np.isnan(values))
-    return (places, known) if codes is None else (places[codes], known[codes])
+    return (places, known) if codes is None else (places.take(codes), known.take(codes))
 
 
 def _check_gamma(gamma: Any, numbers: Array, weights: Array | None) -> float:
