@@ -1,11 +1,12 @@
 """Twenty steps from the same start, through `fit`, against the fastest peer."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
 import faiss
 import numpy as np
 from sklearn import cluster
+from threadpoolctl import ThreadpoolController
 
 from benchmarks.harness import cases, heading, ms, race, row, summarize
 from kentron import KMeans
@@ -32,8 +33,14 @@ with suppress(ImportError):  # it exists for x86 only
     ESTIMATORS["sklearnex"] = IntelKMeans
 
 
+# scikit-learn keeps BLAS to one thread inside its own threads. Version 1.10 does not once faiss's
+# BLAS is loaded, and is then up to sixty times slower.
+POOLED_BLAS = ThreadpoolController().select(threading_layer="pthreads")
+
+
 def fit_estimator(estimator, X, start):
-    return estimator(len(start), init=start, max_iter=STEPS, tol=0).fit(X)
+    with POOLED_BLAS.limit(limits=1) if estimator is not KMeans else nullcontext():
+        return estimator(len(start), init=start, max_iter=STEPS, tol=0).fit(X)
 
 
 def fit_faiss(X, start):
