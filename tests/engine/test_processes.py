@@ -19,7 +19,6 @@ from threadpoolctl import threadpool_limits
 
 from kentron import KMeans
 from kentron.algorithms import kmeans
-from kentron.backends import threads
 from kentron.backends.threads import count_threads
 
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or a terminal")
@@ -110,24 +109,6 @@ def test_affinity_limits_the_threads():
         assert count_threads(None) == 1
     finally:
         os.sched_setaffinity(0, allowed)
-
-
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({}, None),
-        ({"cpu.max": "max 100000\n"}, None),
-        ({"cpu.max": "250000 100000\n"}, 3),
-        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, None),
-        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
-    ],
-)
-def test_a_containers_quota_is_read(files, cores, tmp_path, monkeypatch):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    monkeypatch.setattr(threads, "_CGROUP", tmp_path)
-    assert threads._cores_in_quota.__wrapped__() == cores
 
 
 @pytest.mark.parametrize(("cpu", "features"), [("generic", ""), ("haswell", "+avx2,+fma")])

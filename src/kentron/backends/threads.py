@@ -1,6 +1,5 @@
 """How many threads to use, and the helpers that join a kernel's parallel loops."""
 
-import math
 import os
 import sys
 import time
@@ -9,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from numbers import Integral
-from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -24,8 +22,6 @@ _WORK_BETWEEN_SIGNALS = 2_000_000_000  # some hundredths of a second
 _TASKS_BETWEEN_SIGNALS = 4096
 # Read once, as OpenMP does. Dask sets it to 1 in any process that starts workers.
 _OMP_NUM_THREADS = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-_CPU_COUNT = os.cpu_count() or 1
-_CGROUP = Path("/sys/fs/cgroup")
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -36,7 +32,7 @@ def count_threads(n_jobs: int | None) -> int:
 
 
 def _usable_cores() -> int:
-    limits = [_CPU_COUNT, _cores_in_quota()]
+    limits = [_cores_in_quota()]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
     if _OMP_NUM_THREADS.isdecimal():
@@ -47,14 +43,10 @@ def _usable_cores() -> int:
 
 
 @cache
-def _cores_in_quota() -> int | None:
-    """Of a container, by cgroup version 2 or 1. Importing joblib to ask would take 30 ms."""
-    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
-        with suppress(OSError, ValueError):  # No such group, or "max" for no quota.
-            quota, period = (int(n) for name in names for n in (_CGROUP / name).read_text().split())
-            if quota > 0:
-                return math.ceil(quota / period)
-    return None
+def _cores_in_quota() -> int:
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 @cache
