@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from kentron.backends.points import Array
 from kentron.backends.rows import Rows
 
 _AMPLE_STEPS = 100  # a lower `max_iter` may be meant to cut the run short, and the search with it
+_ROUNDING = 1e-10  # of an inertia
 _VALUES_PER_CLUSTER, _MANY_VALUES = 512, 1_000_000  # in a sample of one column
 
 
@@ -49,8 +51,7 @@ class Plan:
         if is_costly and (may_sample or nearby is not field):
             seedbed = seedbed_for(nearby, k, self.random)
 
-        runs = (self._descend(field, seed(seedbed)) for _ in range(n_starts))
-        best = next(runs) if n_starts == 1 else min(runs, key=Descent.inertia)
+        best = reduce(_better, (self._descend(field, seed(seedbed)) for _ in range(n_starts)))
         n_iter, better = best.run.n_iter, None
         if self.effort and best.run.ending != GOING:
             if self.rule:
@@ -70,8 +71,10 @@ class Plan:
             return None
         starts = self._searched_starts(self.effort, n_starts)
         runs = (self._descend(self.rows, start) for start in starts if start is not None)
-        best = next(runs, None) if n_starts == 1 else min(runs, key=Descent.inertia, default=None)
-        return best.solution(best.run.n_iter, renumber=True) if best else None
+        if (first := next(runs, None)) is None:
+            return None
+        best = reduce(_better, runs, first)
+        return best.solution(best.run.n_iter, renumber=True)
 
     def _searched_starts(self, effort: Effort, n_starts: int) -> Iterator[Array | None]:
         k, d, rule = self.k, self.rows.shape[1], self.rule
@@ -119,3 +122,8 @@ class Plan:
             if gain <= least * rule.gain_to_go_on:
                 break
         return best
+
+
+def _better(best: Descent, rival: Descent) -> Descent:
+    """Of two runs to one optimum the first stands, however their sums were rounded."""
+    return rival if rival.inertia() < best.inertia() * (1 - _ROUNDING) else best

@@ -77,6 +77,8 @@ def round_centers(centers: Array, origin: Array, scale: float) -> Coarse:
         losses[center] = _round_center(z, p, center, panels, terms)
         all_lost += losses[center]
         all_lengths += terms[center, 2]
+    for center in range(k, len(terms)):
+        terms[center, 0] = REMOTE_SCORE
     typical = all_lost / all_lengths if all_lost > 0 and all_lengths > 0 else 1.0
     for center in range(k):
         terms[center, 2] = max(np.float64(terms[center, 2]), losses[center] / typical)

@@ -9,7 +9,7 @@ from kentron.kernels.crew import Crew, share_range
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, flatten, per_cache_line
 from kentron.kernels.panels import PANEL, Terms, count_panels, multiply_panel
-from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
+from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote, rank_all, rank_panel, unranked
 from kentron.kernels.shuffles import load_columns, load_runs
 from kentron.kernels.simd import (
     COLUMN_LANES,
@@ -74,13 +74,11 @@ class Dense(NamedTuple):
         The sums must be padded to a multiple of eight.
         """
         X, d, squares = self.values, self.n_columns, splat(0.0, 8)
-        if d < 4:
-            squared = 0.0
-            for j in range(d):
-                one = np.float64(decode(item(X, row * d + j))) - decode(item(X, anchor * d + j))
-                sums[np.uintp(at + j)] += one * weight
-                squared += one * one
-            return squared
+        if d <= 4:
+            y, b = load_runs(X, (row * d,), 0, d, 4), load_runs(X, (anchor * d,), 0, d, 4)
+            few = widen(y) - widen(b)
+            store(sums, at, load(sums, at, 4) + few * weight)
+            return quick_total(few * few)
         for j in range(0, d, 8):
             x, a = load_runs(X, (row * d,), j, d, 8), load_runs(X, (anchor * d,), j, d, 8)
             step = widen(x) - widen(a)
@@ -198,8 +196,8 @@ class Dense(NamedTuple):
         return lengths
 
     @inline
-    def score(self, batch: Batch, panels: Any, space: Any, coarse: bool) -> tuple[Any, Any]:
-        """Fill `scores[center, lane]` with |z|^2 - 2 y.z; return the lanes' |y|^2, and their doubt.
+    def score(self, batch: Batch, panels: Any, space: Any, coarse: bool) -> tuple[Any, Any, Any]:
+        """Fill `scores[center, lane]` with |z|^2 - 2 y.z. Return the ranking, |y|^2, and the doubt.
 
         Except in strips, each row has a lane to itself, so no sum runs across a vector.
         """
@@ -208,8 +206,9 @@ class Dense(NamedTuple):
         d, n_panels = self.n_columns, len(fine)
         units = doubt = splat(np.float32(0), LANES)
         if self.in_strips(batch.k):
-            return score_strips(self, batch, fine, tile, scores), doubt
-        lengths = self.pack(batch, tile)
+            lengths = score_strips(self, batch, fine, tile, scores)
+            return rank_all(scores, batch.k), lengths, doubt
+        ranking, lengths = unranked(), self.pack(batch, tile)
         if coarse:
             units, loss = round_tile(tile, d, lengths, words)
             doubt = rounded.doubt(lengths, loss)
@@ -223,7 +222,9 @@ class Dense(NamedTuple):
                 rounded.score_panel(words, units, doubt, panel, scores)
             else:
                 multiply_panel(tile, Terms(fine), panel, fma, scores)
-        return lengths, doubt
+            # This takes other units of the processor than the next panel's products do.
+            ranking = rank_panel(ranking, scores, panel * PANEL)
+        return ranking, lengths, doubt
 
 
 @inner
@@ -232,6 +233,8 @@ def _fill_panels(start: int, stop: int, rows: Dense, centers: Array, panels: Arr
     width, flat = line_size // PANEL, flatten(panels)
     for at in range(start * n_lines * line_size, stop * n_lines * line_size):
         flat[np.uintp(at)] = 0
+    for center in range(k, stop * PANEL):
+        panels[stop - 1, n_lines - 1, center % PANEL * width] = REMOTE_SCORE
     for center in range(start * PANEL, min(stop * PANEL, k)):
         panel, slot, squared = center // PANEL, center % PANEL * width, 0.0
         if width > 1:

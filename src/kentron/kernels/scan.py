@@ -8,7 +8,7 @@ from kentron.kernels.data import Data
 from kentron.kernels.jit import inline, portable
 from kentron.kernels.memory import Array, private
 from kentron.kernels.panels import PANEL
-from kentron.kernels.screen import Batch, judge, rank, relative_error, settle
+from kentron.kernels.screen import Batch, judge, relative_error, settle
 from kentron.kernels.simd import LANES, bits, fma, item, load, splat, store
 
 
@@ -52,8 +52,7 @@ def find_nearest(
 ) -> bool:
     """Fill in each lane's label and margin. Coarse scores may fail to."""
     (_, rounded), (_, _, scores) = scan.panels, space
-    lengths, doubt = rows.score(batch, scan.panels, space, coarse)
-    label, best, second = rank(scores, batch.k)
+    (label, best, second), lengths, doubt = rows.score(batch, scan.panels, space, coarse)
     store(labels, 0, label)
     patience = LANES * batch.k
     if coarse:

@@ -104,16 +104,33 @@ def pad_due(due: Array, count: int) -> None:
 
 
 @inline
-def rank(scores: Array, k: int) -> tuple[Any, Any, Any]:
+def unranked() -> tuple[Any, Any, Any]:
     """For each lane: the best center, its score, and the second-best score."""
-    best = second = splat(np.float32(REMOTE_SCORE), LANES)
-    label = splat(np.uint32(0), LANES)
+    none = splat(np.float32(REMOTE_SCORE), LANES)
+    return splat(np.uint32(0), LANES), none, none
+
+
+@inline
+def rank(ranking: Any, scores: Array, center: int) -> tuple[Any, Any, Any]:
+    """With one more center."""
+    (label, best, second), score = ranking, load(scores, center * LANES, LANES)
+    label = where(score < best, center, label)
+    return label, minimum(score, best), minimum(maximum(score, best), second)
+
+
+@inline
+def rank_panel(ranking: Any, scores: Array, first: int) -> tuple[Any, Any, Any]:
+    """With six more. Those past the last center must score REMOTE_SCORE."""
+    ranking = rank(rank(rank(ranking, scores, first), scores, first + 1), scores, first + 2)
+    return rank(rank(rank(ranking, scores, first + 3), scores, first + 4), scores, first + 5)
+
+
+@inline
+def rank_all(scores: Array, k: int) -> tuple[Any, Any, Any]:
+    ranking = unranked()
     for center in range(k):
-        score = load(scores, center * LANES, LANES)
-        label = where(score < best, center, label)
-        second = minimum(maximum(score, best), second)
-        best = minimum(score, best)
-    return label, best, second
+        ranking = rank(ranking, scores, center)
+    return ranking
 
 
 @inline

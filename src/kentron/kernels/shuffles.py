@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from kentron.kernels.simd import COLUMN_LANES
+from kentron.kernels.jit import inline
+from kentron.kernels.memory import Array
+from kentron.kernels.simd import COLUMN_LANES, load, splat
 from kentron.kernels.vector import (
     HAS_AVX512,
     INT32,
@@ -22,9 +25,12 @@ from kentron.kernels.vector import (
     shuffle,
 )
 
+TABLE_PIECE = 32  # float32 values, among which one AVX-512 instruction picks
+_SHORT_TABLE = 6 * TABLE_PIECE
+
 
 @intrinsic
-def gather(_: Any, array: Any, offsets: Any) -> Any:
+def _gather(_: Any, array: Any, offsets: Any) -> Any:
     """One element for each lane of `offsets`."""
     kind = Vector(array.dtype, offsets.width)
 
@@ -41,18 +47,36 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
     return kind(array, offsets), build
 
 
+@inline
+def look_up(table: Array, places: Any) -> Any:
+    """A float32 for each of 16 `places`. The table's memory must go on to a whole TABLE_PIECE."""
+    if not HAS_AVX512 or len(table) > _SHORT_TABLE:
+        return _gather(table, places)
+    found = splat(np.float32(0), COLUMN_LANES)
+    for first in range(0, len(table), TABLE_PIECE):
+        found = _pick(load(table, first, TABLE_PIECE), first, places, found)
+    return found
+
+
 @intrinsic
-def look_up(_: Any, table: Any, places: Any) -> Any:
-    """As `gather`, from the lanes of a vector. It is one instruction if that fits a register."""
+def _pick(_: Any, piece: Any, first: Any, places: Any, found: Any) -> Any:
+    """`found`, with the places from `first` on taken from the table's piece that starts there."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = context.get_value_type(signature.return_type)(None)
-        for lane in map(INT32, range(places.width)):
-            found = builder.extract_element(values[0], builder.extract_element(values[1], lane))
-            lanes = builder.insert_element(lanes, found, lane)
-        return lanes
+        lanes, kind = values[0], values[3].type
+        if not HAS_AVX512:
+            return values[3]
+        # LLVM does not find this instruction by itself.
+        name, arguments = "llvm.x86.avx512.vpermi2var.ps.512", [kind, values[2].type, kind]
+        permute = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(kind, arguments), name
+        )
+        low, high = (shuffle(builder, lanes, lanes, range(at, at + 16)) for at in (0, 16))
+        least = as_vector(context, builder, values[1], types.intp, places)
+        is_reached = builder.icmp_unsigned(">=", values[2], least)
+        return builder.select(is_reached, builder.call(permute, [low, values[2], high]), values[3])
 
-    return Vector(table.dtype, places.width)(table, places), build
+    return found(piece, types.intp, places, found), build
 
 
 @intrinsic

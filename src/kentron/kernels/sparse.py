@@ -9,7 +9,7 @@ from kentron.kernels.crew import Crew
 from kentron.kernels.dense import IN_ORDER
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, flatten, per_cache_line, stack
-from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote
+from kentron.kernels.screen import REMOTE_SCORE, Batch, is_remote, rank_all, unranked
 from kentron.kernels.shuffles import load_columns, load_runs
 from kentron.kernels.simd import (
     COLUMN_LANES,
@@ -194,14 +194,14 @@ class Csr(NamedTuple):
         return True
 
     @inline
-    def score(self, batch: Batch, both_panels: Any, space: Any, coarse: bool) -> tuple[Any, Any]:
+    def score(self, batch: Batch, both_panels: Any, space: Any, coarse: bool) -> tuple[Any, ...]:
         (panels, _), (_, _, scores) = both_panels, space
         lengths, found = stack(LANES, np.float32), stack(_FOUND_SIZE, np.float32)
         nothing = splat(np.float32(0), LANES)
         if len(panels) == 0:
             for center in range(batch.k):
                 store(scores, center * LANES, nothing)
-            return nothing, nothing
+            return unranked(), nothing, nothing
         n_rows = batch.count_rows()
         for group in range(0, n_rows, COLUMN_LANES):
             for chunk in range(0, batch.k, _CHUNK):
@@ -218,7 +218,8 @@ class Csr(NamedTuple):
                     store(scores, at + LANES, b)
                     store(scores, at + 2 * LANES, c)
                     store(scores, at + 3 * LANES, e)
-        return batch.pad(lengths, scores), nothing
+        padded = batch.pad(lengths, scores)
+        return rank_all(scores, batch.k), padded, nothing
 
     @inline
     def multiply(self, row: int, panels: Array, first: int, count: int, found: Array) -> Any:

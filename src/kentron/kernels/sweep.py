@@ -17,7 +17,7 @@ from kentron.kernels.memory import Array, empty, stack, zeros
 from kentron.kernels.movers import Movers, find_movers
 from kentron.kernels.scan import Scan, find_nearest, new_scan, scan_space
 from kentron.kernels.screen import Batch, pad_due
-from kentron.kernels.shuffles import count_bits, gather, load_runs, look_up, store_picked
+from kentron.kernels.shuffles import TABLE_PIECE, count_bits, look_up, store_picked
 from kentron.kernels.simd import COLUMN_LANES, LANES, bits, item, load, lowest_bit, splat, store
 
 _ALL_LANES = -1 if LANES == 64 else 2**LANES - 1
@@ -74,7 +74,8 @@ def sweep(data: Data, labeling: Labeling, centers: Array, record_moves: bool) ->
     movers = find_movers(
         data, labeling.centers, centers, record_moves and len(labeling.margins) > 0
     )
-    shrink = empty(0 if labeling.is_one_off() else len(centers), np.float32)
+    k = 0 if labeling.is_one_off() else len(centers)
+    shrink = empty(k + TABLE_PIECE, np.float32)[:k]
     following = (labeling.centers, centers, data.rows.scale, shrink)
     share_range(data.crew, len(shrink), centers.size, _follow, following)
     _add_largest_other(shrink)
@@ -176,12 +177,13 @@ def _write_back(
             store(margins, first, load(new_margins, 0, LANES))
         if not record:
             return n_moves
+    elif len(margins) == 0:
+        for lane in range(LANES):
+            old[lane] = item(labels, batch.row(lane))
     else:
         for lane in range(LANES):
             row = batch.row(lane)
-            old[lane] = item(labels, row)
-            if len(margins) > 0:
-                margins[np.uintp(row)] = new_margins[lane]
+            old[lane], margins[np.uintp(row)] = item(labels, row), item(new_margins, lane)
     moved = in_use & ~bits(load(old, 0, LANES) == load(new, 0, LANES))
     while moved != 0:
         lane, moved = lowest_bit(moved), moved & moved - 1
@@ -215,10 +217,8 @@ def _list_due(
             due[offset] = offset
         return stop - start
     n_due, whole = 0, (stop - start) & -COLUMN_LANES
-    few = load_runs(shrink, (0,), 0, len(shrink), COLUMN_LANES)
     for offset in range(0, whole, COLUMN_LANES):
-        own = load(labels, start + offset, COLUMN_LANES)
-        losses = look_up(few, own) if len(shrink) <= COLUMN_LANES else gather(shrink, own)
+        losses = look_up(shrink, load(labels, start + offset, COLUMN_LANES))
         left = load(margins, start + offset, COLUMN_LANES) * _DOWN - losses
         store(margins, start + offset, left)
         spent = ~(splat(np.float32(0), COLUMN_LANES) < left)
