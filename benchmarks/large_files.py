@@ -70,7 +70,8 @@ def run(formats=("parquet", "csv")):
             ]:
                 is_ours = job.startswith("kentron")
                 errors = sys.stderr if is_ours else subprocess.DEVNULL
-                usage = watch(command, name, preexec_fn=limit_memory, stderr=errors)
+                patience = np.inf if is_ours else 300  # out of memory, pyarrow may hang
+                usage = watch(command, name, patience, preexec_fn=limit_memory, stderr=errors)
                 figures = (
                     f"{usage.seconds:.0f} s",
                     f"{n_rows / usage.seconds:,.0f}",

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -115,9 +116,23 @@ def share_of_peak():
         )
 
 
+def bandwidth():
+    """A bound on any pass over rows that outgrow the caches."""
+    heading("Reading 1 GiB from memory", "Threads", "Rate")
+    values = np.ones(2**27)
+    for count in 1, 2:
+        with ThreadPoolExecutor(count) as pool:
+
+            def read(count=count, pool=pool):
+                return list(pool.map(np.max, np.split(values, count)))
+
+            row(count, f"{values.nbytes / race({'read': read})[0]['read'] / 1e9:.0f} GB/s")
+
+
 def run():
     if sys.platform == "linux":
         memory()
     first_call()
     scaling()
     share_of_peak()
+    bandwidth()

@@ -79,17 +79,18 @@ class Usage(NamedTuple):
     status: int
 
 
-def watch(command, folder, **options):
-    """Run a command to its end."""
+def watch(command, folder, patience=np.inf, **options):
+    """Run a command to its end, or kill it after `patience` seconds."""
     start, peaks = time.perf_counter(), np.zeros(2)
     process = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, **options)
 
     def poll():
         with suppress(psutil.Error):
-            while True:
+            while time.perf_counter() - start < patience:
                 memory = process.memory_info()
                 np.maximum(peaks, [memory.rss - getattr(memory, "shared", 0), memory.rss], peaks)
                 time.sleep(0.02)
+            process.kill()
 
     threading.Thread(target=poll, daemon=True).start()
     _, status = os.waitpid(process.pid, 0)
