@@ -10,7 +10,8 @@ import numpy as np
 from kentron.backends.points import Array
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import empty, zeros
-from kentron.kernels.simd import COLUMN_LANES, bits, load, lowest_bit, minimum, smallest, splat
+from kentron.kernels.shuffles import place_of
+from kentron.kernels.simd import COLUMN_LANES, load, minimum, smallest, splat
 
 
 class Clusters(Protocol):
@@ -73,12 +74,7 @@ def argmin(values: Array) -> int:
     lowest = splat(np.inf, COLUMN_LANES)
     for at in range(0, len(values), COLUMN_LANES):
         lowest = minimum(load(values, at, COLUMN_LANES), lowest)
-    least = smallest(lowest)
-    for at in range(0, len(values), COLUMN_LANES):
-        hits = bits(load(values, at, COLUMN_LANES) == least)
-        if hits != 0:
-            return at + lowest_bit(hits)
-    return 0
+    return place_of(smallest(lowest), values)
 
 
 @inline

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from kentron.kernels.jit import inline
 from kentron.kernels.memory import Array
-from kentron.kernels.simd import COLUMN_LANES, load, splat
+from kentron.kernels.simd import COLUMN_LANES, bits, load, lowest_bit, splat
 from kentron.kernels.vector import (
     HAS_AVX512,
     INT32,
@@ -77,6 +77,16 @@ def _pick(_: Any, piece: Any, first: Any, places: Any, found: Any) -> Any:
         return builder.select(is_reached, builder.call(permute, [low, values[2], high]), values[3])
 
     return found(piece, types.intp, places, found), build
+
+
+@inline
+def place_of(value: float, values: Array) -> int:
+    """Its first place, or else 0. The values must fill whole vectors of COLUMN_LANES."""
+    for at in range(0, len(values), COLUMN_LANES):
+        hits = bits(load(values, at, COLUMN_LANES) == value)
+        if hits != 0:
+            return at + lowest_bit(hits)
+    return 0
 
 
 @intrinsic

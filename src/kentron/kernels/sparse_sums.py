@@ -12,12 +12,11 @@ from kentron.kernels.data import Data
 from kentron.kernels.dense import IN_ORDER
 from kentron.kernels.jit import inline, inner, portable
 from kentron.kernels.memory import Array, empty, flatten, zeros
+from kentron.kernels.shuffles import place_of
 from kentron.kernels.simd import (
-    bits,
     fma,
     item,
     load,
-    lowest_bit,
     minimum,
     smallest,
     splat,
@@ -103,7 +102,7 @@ def _move_rows(sums: Sums, products: Array, prices: Array) -> float:
             if old != NO_CLUSTER:
                 gain += weight * (saving - price)
                 sums.shift(row, old, -weight, products[old], length)
-            labels[row] = new = _place_of(price, prices)
+            labels[row] = new = place_of(price, prices)
             sums.shift(row, new, weight, products[new], length)
     return gain
 
@@ -122,15 +121,6 @@ def _find_prices(
         store(prices, at, price)
         least = minimum(price, least)
     return smallest(least)
-
-
-@inline
-def _place_of(price: float, prices: Array) -> int:
-    for at in range(0, len(prices), PANEL):
-        hits = bits(load(prices, at, PANEL) == price)
-        if hits != 0:
-            return at + lowest_bit(hits)
-    return 0
 
 
 @portable
