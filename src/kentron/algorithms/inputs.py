@@ -8,11 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from kentron.backends.centers import check_centers, check_centers_shape
-from kentron.backends.checks import (
-    check_count,
-    invalid,
-    is_sparse,
-)
+from kentron.backends.checks import check_count, invalid, is_sparse
 from kentron.backends.points import Array
 from kentron.backends.rows import Rows
 

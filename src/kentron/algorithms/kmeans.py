@@ -15,12 +15,7 @@ from kentron.algorithms.progress import SILENT, Progress, StepObserver
 from kentron.algorithms.rule import Rule
 from kentron.algorithms.search import EFFORTS, choose_effort
 from kentron.backends.centers import as_centers, check_centers, check_centers_shape
-from kentron.backends.checks import (
-    as_matrix,
-    as_random_state,
-    check_choice,
-    check_count,
-)
+from kentron.backends.checks import as_matrix, as_random_state, check_choice, check_count
 from kentron.backends.columns import with_empty_columns, without_empty_columns
 from kentron.backends.local import LocalRows, as_points
 from kentron.backends.opening import open_queries, open_rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from itertools import chain
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Plan:
         if is_costly and (may_sample or nearby is not field):
             seedbed = seedbed_for(nearby, k, self.random)
 
-        best = reduce(_better, (self._descend(field, seed(seedbed)) for _ in range(n_starts)))
+        best = _best_of(self._descend(field, seed(seedbed)) for _ in range(n_starts))
         n_iter, better = best.run.n_iter, None
         if self.effort and best.run.ending != GOING:
             if self.rule:
@@ -69,11 +69,10 @@ class Plan:
         """One column and texts have searches of their own, which need no run to start from."""
         if not self.effort or self.stop.max_iter < _AMPLE_STEPS:
             return None
-        starts = self._searched_starts(self.effort, n_starts)
-        runs = (self._descend(self.rows, start) for start in starts if start is not None)
-        if (first := next(runs, None)) is None:
+        starts = (one for one in self._searched_starts(self.effort, n_starts) if one is not None)
+        if (first := next(starts, None)) is None:
             return None
-        best = reduce(_better, runs, first)
+        best = _best_of(self._descend(self.rows, start) for start in chain([first], starts))
         return best.solution(best.run.n_iter, renumber=True)
 
     def _searched_starts(self, effort: Effort, n_starts: int) -> Iterator[Array | None]:
@@ -124,6 +123,11 @@ class Plan:
         return best
 
 
-def _better(best: Descent, rival: Descent) -> Descent:
+def _best_of(runs: Iterator[Descent]) -> Descent:
     """Of two runs to one optimum the first stands, however their sums were rounded."""
-    return rival if rival.inertia() < best.inertia() * (1 - _ROUNDING) else best
+    best = next(runs)
+    for rival in runs:
+        if rival.inertia() < best.inertia() * (1 - _ROUNDING):
+            best = rival
+        del rival  # or its labels would outlast the next run
+    return best
